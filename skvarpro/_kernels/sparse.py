@@ -1,0 +1,30 @@
+"""Loops over compressed sparse matrices."""
+
+import numpy as np
+
+from skvarpro._kernels.jit import kernel
+from skvarpro._typing import Array
+
+
+@kernel
+def add_half_gram(values: Array, indices: Array, indptr: Array, start: int, half: Array) -> None:
+    """Add to `half` a matrix `H` with `H + H.T = X.T @ X`, for `X` in CSR form.
+
+    With `start > 0` the indices must be sorted; the rows of `H` before `start` are left out.
+    """
+    for row in range(indptr.size - 1):
+        first = np.uintp(indptr[row])
+        for a in range(first, np.uintp(indptr[row + 1])):
+            if indices[a] >= start:
+                i, value = np.uintp(indices[a]), values[a]
+                for b in range(first, a):
+                    half[i, np.uintp(indices[b])] += value * values[b]
+                half[i, i] += 0.5 * value * value
+
+
+@kernel
+def add_transpose(matrix: Array, start: int) -> None:
+    """Add its transpose to `matrix`, but for its leading `start` × `start` block."""
+    for i in range(start, matrix.shape[0]):
+        for j in range(i + 1):
+            matrix[i, j] = matrix[j, i] = matrix[i, j] + matrix[j, i]

@@ -1,0 +1,9 @@
+"""Type aliases shared by the whole package."""
+
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+# Dense, sparse, DataFrame or LinearOperator: they have no common base class.
+MatrixLike: TypeAlias = Any

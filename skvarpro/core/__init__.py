@@ -1,0 +1,1 @@
+"""Designs, penalties, problems and linear solves: what the solvers work on."""

@@ -1,0 +1,110 @@
+"""The bilevel function of variable projection.
+
+With the penalty in its variational form, minimising over the coefficients leaves
+
+    f(η) = Σ_g c_g η_g / 2 + min_x |y - Ax|² / (2 lam) + Σ_g c_g |x_g|² / (2 η_g) + rest(x),
+
+where `c` are the penalty's strengths and `rest` its ridge and kinks. It is convex in `η ≥ 0`
+and smooth in `v = √η`, and `lam f` has the same minimum as the problem.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skvarpro._typing import Array
+from skvarpro.core.linalg import dot
+from skvarpro.core.problem import WorkingSet
+from skvarpro.core.systems import InnerSystem, RidgeSolution, choose_system
+
+_NEGLIGIBLE_VARIANCE = 1e-200
+_MAX_SIGN_UPDATES = 100
+
+
+class Evaluation(NamedTuple):
+    """The bilevel function at one `η`."""
+
+    value: float
+    coef: Array
+    # `x_g / η_g`, which stays finite at `η_g = 0`; its norm is at most 1 at the optimum.
+    rates: Array
+    # `∂f/∂η`.
+    gradient: Array
+    ridge: RidgeSolution
+    system: InnerSystem
+
+
+class Bilevel:
+    """`f` on a working set. Each evaluation starts its inner solve from the previous one."""
+
+    def __init__(self, working_set: WorkingSet, lam: float, linear_solver: str = "auto") -> None:
+        self.data, self.penalty = working_set.data, working_set.penalty
+        self.lam, self.linear_solver = lam, linear_solver
+        self.strengths = self.penalty.spread(self.penalty.strengths)
+        self.coef = working_set.zeros()
+
+    def __call__(self, eta: Array) -> Evaluation:
+        penalty, spread = self.penalty, self.penalty.spread(eta)
+        ridge = np.zeros(self.data.size) if penalty.ridge is None else penalty.ridge
+        stiffness = self.strengths + ridge * spread
+        with np.errstate(divide="ignore", invalid="ignore"):
+            variances = np.where(self.strengths > 0, spread / stiffness, 1 / ridge)
+        variances[variances < _NEGLIGIBLE_VARIANCE] = 0
+
+        kinks = penalty.kinks
+        if kinks is None:
+            system = self._system(variances, np.flatnonzero(variances))
+            solution = system.minimize(guess=self.coef)
+            pull, rest = solution.xi, 0.0
+        else:
+            system, solution = self._minimize_with_kinks(variances, kinks)
+            pull, rest = _shrink(solution.xi, kinks), dot(kinks[0], np.abs(solution.coef))
+        self.coef = solution.coef
+
+        rates = pull / np.where(self.strengths > 0, stiffness, np.inf)
+        squares = penalty.norms(rates) ** 2
+        rest += dot(ridge * self.coef, self.coef) / 2
+        value = solution.loss + rest + dot(penalty.strengths * eta, 1 + squares) / 2
+        gradient = penalty.strengths * (1 - squares) / 2
+        return Evaluation(value, self.coef, rates, gradient, solution, system)
+
+    def _system(self, variances: Array, active: Array) -> InnerSystem:
+        system = choose_system(self.data, active.size, self.lam, self.linear_solver)
+        return system(self.data, active, variances[active], self.lam)
+
+    def _minimize_with_kinks(
+        self, variances: Array, kinks: Array
+    ) -> tuple[InnerSystem, RidgeSolution]:
+        """Solve an inner problem with an ℓ1 term or a bound, by linear solves on guessed signs.
+
+        The guess is corrected wholesale while that works, then by an active-set rule that
+        lowers the objective at each step and so cannot cycle.
+        """
+        coef = np.where(variances > 0, self.coef, 0.0)
+        signs, fewest = np.sign(coef), np.inf
+        patience = 3
+        for _ in range(_MAX_SIGN_UPDATES + signs.size):
+            active = np.flatnonzero(signs)
+            system = self._system(variances, active)
+            tilt = np.where(signs > 0, kinks[0], -kinks[1])[active]
+            solution = system.minimize(tilt, coef)
+            leaving = signs * solution.coef < 0
+            pull = _shrink(solution.xi, kinks * (1 + 1e-10) + 1e-12 * self.strengths.max())
+            entering = (signs == 0) & (variances > 0) & (pull != 0)
+            wrong = np.count_nonzero(leaving | entering)
+            if not wrong:
+                break
+            patience, fewest = patience - (wrong >= fewest), min(wrong, fewest)
+            if patience > 0 or not leaving.any():
+                coef = np.where(leaving, 0.0, solution.coef)
+                signs = np.where(entering, np.sign(pull), np.sign(coef))
+            else:
+                lengths = np.full(coef.size, np.inf)
+                lengths[leaving] = coef[leaving] / (coef - solution.coef)[leaving]
+                coef = coef + lengths.min() * (solution.coef - coef)
+                coef[lengths == lengths.min()] = signs[lengths == lengths.min()] = 0
+        return system, solution._replace(coef=np.where(leaving, 0.0, solution.coef))
+
+
+def _shrink(xi: Array, kinks: Array) -> Array:
+    return xi - np.clip(xi, -kinks[1], kinks[0])

@@ -1,0 +1,191 @@
+"""What every storage of the design provides.
+
+Vectors lie along the last axis everywhere, so several targets or several points of a path
+are simply leading axes.
+"""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.linalg import lstsq
+from scipy.sparse.linalg import LinearOperator, lsmr
+
+from skvarpro._typing import Array, MatrixLike
+from skvarpro.core.designs.moments import Moments
+from skvarpro.core.linalg import EPS, MAX_FACTOR_SIZE, matmul
+
+
+class Columns(ABC):
+    """Some columns of a design, in float64, already centred, weighted and scaled."""
+
+    n_samples: int
+    size: int
+    pass_cost: float
+
+    @abstractmethod
+    def predict(self, coef: Array) -> Array:
+        """Return `A @ coef`."""
+
+    @abstractmethod
+    def correlate(self, residual: Array) -> Array:
+        """Return `A.T @ residual`."""
+
+    @property
+    @abstractmethod
+    def squared_norms(self) -> Array:
+        """The diagonal of the Gram matrix."""
+
+    @abstractmethod
+    def select(self, positions: Array) -> Self:
+        """Return the columns at these positions."""
+
+    @abstractmethod
+    def to_rows(self) -> Array:
+        """Return a dense array with one row for each column."""
+
+    @abstractmethod
+    def complete_gram(self, gram: Array, known: int) -> None:
+        """Fill a Gram matrix that is zero outside its leading `known` × `known` block."""
+
+    @abstractmethod
+    def gram_cost(self, known: int) -> float:
+        """Return the cost of `complete_gram`."""
+
+    @abstractmethod
+    def outer(self, variances: Array) -> Array:
+        """Return `A @ diag(variances) @ A.T`."""
+
+    def sweep_arguments(self, residual: Array) -> tuple[Any, ...] | None:
+        """Return the storage and state for the sweep kernels, or None if nothing is stored."""
+        return None
+
+    @property
+    def fits_densely(self) -> bool:
+        """Whether a dense factorisation of these columns is affordable."""
+        return self.size * self.n_samples <= MAX_FACTOR_SIZE**2
+
+    def adjust(self, residual: Array, correlations: Array) -> Array:
+        """Return the vector nearest to `residual` that has these correlations.
+
+        The solve is on the columns, since their Gram matrix would square the condition number.
+        """
+        norms = np.sqrt(self.squared_norms)
+        norms[norms == 0] = 1
+        for _ in range(2):  # the second pass removes the rounding of the first
+            excess = ((self.correlate(residual) - correlations) / norms).reshape(-1, self.size)
+            residual = residual - self._smallest_with(excess, norms).reshape(residual.shape)
+        return residual
+
+    def _smallest_with(self, correlations: Array, norms: Array) -> Array:
+        if self.fits_densely:
+            unit = self.to_rows() / norms[:, None]
+            return lstsq(unit, correlations.T, cond=50 * EPS, lapack_driver="gelsy")[0].T
+        transpose = LinearOperator(
+            (self.size, self.n_samples),
+            matvec=lambda residual: self.correlate(residual) / norms,
+            rmatvec=lambda coef: self.predict(coef / norms),
+            dtype=np.float64,
+        )
+        return np.array([lsmr(transpose, row, atol=1e-10, btol=1e-10)[0] for row in correlations])
+
+
+class Design(ABC):
+    """The matrix `A = diag(roots) (X[rows] - means) diag(1 / scales)`, never formed.
+
+    `rows` are the samples of positive weight and `roots` the square roots of their weights,
+    scaled to average 1. `means` is zero unless `center` is set, and is known only for the
+    columns that have been taken, which saves a pass over `X`.
+    """
+
+    pass_cost: float
+
+    def __init__(
+        self, X: MatrixLike, weights: Array | None, center: bool, standardize: bool
+    ) -> None:
+        self.X, self.weights, self.center, self.standardize = X, weights, center, standardize
+        if weights is None:
+            self.rows, self.roots = np.arange(X.shape[0]), np.ones(X.shape[0])
+        else:
+            self.rows = np.flatnonzero(weights)
+            self.roots = np.sqrt(weights[self.rows] / weights[self.rows].mean())
+        self.n_samples, self.n_features = self.rows.size, int(X.shape[1])
+        self.drops_rows = self.n_samples < X.shape[0]
+        self.means = np.zeros(self.n_features)
+
+    def reweighted(self, weights: Array | None) -> Self:
+        """Return the same design under other sample weights."""
+        return type(self)(self.X, weights, self.center, self.standardize)
+
+    def prepare(self, y: Array) -> tuple[Array, Array]:
+        """Return targets treated as the columns are, and the means that were removed."""
+        if self.weights is not None:
+            y = y[..., self.rows]
+        if not self.center:
+            return y * self.roots, np.zeros(y.shape[:-1])
+        first = y[..., :1]
+        target = y - first  # so that a constant becomes exactly zero
+        if self.weights is not None:
+            target *= self.roots
+        means = matmul(target, self.roots[:, None]) / self.n_samples
+        target -= means * self.roots
+        return target, (first + means)[..., 0]
+
+    @cached_property
+    def scales(self) -> Array:
+        """What each column is divided by when `standardize` is set."""
+        centered = type(self)(self.X, self.weights, True, False)
+        return self._scales_from(centered._squared_norms())
+
+    def _scales_from(self, squared_norms: Array) -> Array:
+        return np.sqrt(np.where(squared_norms > 0, squared_norms / self.n_samples, 1.0))
+
+    def correlate(self, residual: Array) -> Array:
+        """Return `A.T @ residual` for a residual that is centred if the design is."""
+        product = self._multiply(residual if self.weights is None else residual * self.roots)
+        return product / self.scales if self.standardize else product
+
+    def _on_all_rows(self, vectors: Array) -> Array:
+        if not self.drops_rows:
+            return vectors
+        padded = np.zeros((*vectors.shape[:-1], self.X.shape[0]))
+        padded[..., self.rows] = vectors
+        return padded
+
+    def normal_equations(self, moments: Moments) -> tuple[Array, Array, Array]:
+        """Return `A.T @ A`, `A.T @ y` and `|y|²` from the moments of this design's rows."""
+        gram, cross, squares = moments.products(self.center, self.n_samples)
+        if self.center:
+            self.means = moments.means
+        if self.standardize:
+            if self.center:
+                self.__dict__.setdefault("scales", self._scales_from(gram.diagonal()))
+            gram /= self.scales
+            gram /= self.scales[:, None]
+            cross /= self.scales
+        return gram, cross, squares
+
+    @abstractmethod
+    def _multiply(self, vectors: Array) -> Array:
+        """Return `vectors @ X[rows]`."""
+
+    @abstractmethod
+    def _squared_norms(self) -> Array:
+        """Return the squared norm of every column."""
+
+    @abstractmethod
+    def take(self, indices: Array, after: Any = None, kept: Array | None = None) -> Columns:
+        """Return the columns `indices`, placed after those at positions `kept` in `after`."""
+
+    @abstractmethod
+    def check_finite(self) -> None:
+        """Raise ValueError if `X` holds NaN or infinity."""
+
+    def prefers_gram(self, n_columns: int, n_passes: float) -> bool:
+        """Whether the whole Gram matrix beats `n_passes` passes with `n_columns` held."""
+        return False
+
+    def moments(self, target: Array, subset: Array | None = None) -> Moments:
+        """Return the moments of `rows[subset]`. Only called where `prefers_gram` holds."""
+        raise NotImplementedError

@@ -1,0 +1,119 @@
+"""A design known only through its products: a SciPy `LinearOperator`."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from skvarpro._typing import Array
+from skvarpro.core.designs.base import Columns, Design
+from skvarpro.core.designs.dense import DenseColumns
+from skvarpro.core.linalg import BLOCK_ENTRIES
+
+
+def _apply(operator: Any, vectors: Array) -> Array:
+    """Apply `operator` to one vector at a time: many `matvec`s mishandle a column vector."""
+    rows = vectors.reshape(-1, vectors.shape[-1])
+    product = np.array([operator(row.copy()) for row in rows], dtype=np.float64)
+    if not np.isfinite(product).all():
+        raise ValueError("Input X is a LinearOperator whose products contain NaN or infinity.")
+    return product.reshape(*vectors.shape[:-1], -1)
+
+
+class OperatorColumns(Columns):
+    """Columns that are not stored: each product goes through the whole operator."""
+
+    def __init__(self, design: "OperatorDesign", indices: Array) -> None:
+        self.design, self.indices = design, indices
+        self.size, self.n_samples, self.pass_cost = indices.size, design.n_samples, design.pass_cost
+
+    def predict(self, coef: Array) -> Array:
+        full = np.zeros((*coef.shape[:-1], self.design.n_features))
+        np.add.at(full, (..., self.indices), coef)
+        return self.design.predict(full)
+
+    def correlate(self, residual: Array) -> Array:
+        return self.design.correlate(self.design.centered(residual)).take(self.indices, axis=-1)
+
+    @property
+    def squared_norms(self) -> Array:
+        """An estimate, which is all that preconditioners and rounding floors need."""
+        return self.design.estimated_squared_norms[self.indices]
+
+    def select(self, positions: Array) -> Self:
+        return type(self)(self.design, self.indices[positions])
+
+    def _blocks(self, start: int = 0) -> Iterator[tuple[slice, Array]]:
+        height = max(1, BLOCK_ENTRIES // max(self.design.X.shape))
+        for first in range(start, self.size, height):
+            part = slice(first, first + height)
+            yield part, self.design.stored(self.indices[part])
+
+    def to_rows(self) -> Array:
+        rows = np.empty((self.size, self.n_samples))
+        for part, block in self._blocks():
+            rows[part] = block
+        return rows
+
+    def complete_gram(self, gram: Array, known: int) -> None:
+        for part, block in self._blocks(known):
+            gram[part] = self.correlate(block)
+        gram[:known, known:] = gram[known:, :known].T
+
+    def gram_cost(self, known: int) -> float:
+        return 2 * self.pass_cost * (self.size - known)
+
+    def outer(self, variances: Array) -> Array:
+        return np.array(
+            [
+                self.predict(variances * self.correlate(np.eye(1, self.n_samples, i)[0]))
+                for i in range(self.n_samples)
+            ]
+        )
+
+
+class OperatorDesign(Design):
+    """See `Design`."""
+
+    @property
+    def pass_cost(self) -> float:  # type: ignore[override]
+        return 10.0 * sum(self.X.shape) + 20_000  # a guess: about that of a fast transform
+
+    def _multiply(self, vectors: Array) -> Array:
+        return _apply(self.X.rmatvec, self._on_all_rows(vectors))
+
+    def centered(self, residual: Array) -> Array:
+        """Return `residual` less its component along the intercept."""
+        return self.prepare(self._on_all_rows(residual / self.roots))[0]
+
+    def predict(self, coef: Array) -> Array:
+        """Return `A @ coef`."""
+        unscaled = coef / self.scales if self.standardize else coef
+        return self.prepare(_apply(self.X.matvec, unscaled))[0]
+
+    def stored(self, indices: Array) -> Array:
+        """Return these columns as the rows of an array, at the price of a product each."""
+        basis = np.zeros((indices.size, self.n_features))
+        basis[np.arange(indices.size), indices] = 1
+        return self.predict(basis)
+
+    @cached_property
+    def estimated_squared_norms(self) -> Array:
+        """Squared column norms, from a few random products."""
+        probes = np.random.default_rng(0).standard_normal((8, self.n_samples))
+        return np.mean(self.correlate(self.centered(probes)) ** 2, axis=0)
+
+    def take(self, indices: Array, after: Any = None, kept: Array | None = None) -> OperatorColumns:
+        if kept is not None and kept.size:
+            indices = np.concatenate([after.indices[kept], indices])
+        elif self.center:
+            self.means = self._multiply(self.roots**2 / self.n_samples)
+        return OperatorColumns(self, indices)
+
+    def _squared_norms(self) -> Array:
+        blocks = self.take(np.arange(self.n_features))._blocks()
+        return np.concatenate([DenseColumns(block).squared_norms for _, block in blocks])
+
+    def check_finite(self) -> None:
+        """Do nothing: every product is checked as it is made."""

@@ -1,0 +1,171 @@
+"""A design held as a CSR or CSC matrix, centred implicitly so that it stays sparse."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import assert_all_finite
+
+from skvarpro._kernels.dense import subtract_outer
+from skvarpro._kernels.sparse import add_half_gram, add_transpose
+from skvarpro._typing import Array
+from skvarpro.core.designs.base import Columns, Design
+from skvarpro.core.designs.moments import Moments
+from skvarpro.core.linalg import MAX_FACTOR_SIZE, SPARSE_ENTRY, matmul
+
+
+def _times(matrix: Any, vectors: Array) -> Array:
+    """Apply a sparse matrix to the last axis of `vectors`."""
+    if vectors.ndim == 1:
+        return matrix @ vectors
+    product = matrix @ vectors.reshape(np.prod(vectors.shape[:-1]), vectors.shape[-1]).T
+    return np.ascontiguousarray(product.T).reshape(*vectors.shape[:-1], matrix.shape[0])
+
+
+def _row_sums(matrix: Any, values: Array) -> Array:
+    """Sum `values`, one for each stored entry of a CSR matrix, over its rows."""
+    sums, filled = np.zeros(matrix.shape[0]), np.flatnonzero(np.diff(matrix.indptr))
+    sums[filled] = np.add.reduceat(values, matrix.indptr[filled])
+    return sums
+
+
+def _complete_gram(by_sample: Any, gram: Array, known: int) -> None:
+    add_half_gram(by_sample.data, by_sample.indices, by_sample.indptr, known, gram)
+    add_transpose(gram, known)
+
+
+class SparseColumns(Columns):
+    """The rows of the CSR matrix `vectors`, less `offsets` times the unit vector `unit`."""
+
+    def __init__(self, vectors: Any, offsets: Array, unit: Array) -> None:
+        self.vectors, self.offsets, self.unit = vectors, offsets, unit
+        self.size, self.n_samples = vectors.shape
+        self.pass_cost = SPARSE_ENTRY * (vectors.nnz + 4 * self.size + self.n_samples)
+
+    @cached_property
+    def _transpose(self) -> Any:
+        return self.vectors.T
+
+    def predict(self, coef: Array) -> Array:
+        return _times(self._transpose, coef) - matmul(coef, self.offsets[:, None]) * self.unit
+
+    def correlate(self, residual: Array) -> Array:
+        return _times(self.vectors, residual) - matmul(residual, self.unit[:, None]) * self.offsets
+
+    @cached_property
+    def squared_norms(self) -> Array:
+        return np.maximum(_row_sums(self.vectors, self.vectors.data**2) - self.offsets**2, 0)
+
+    def select(self, positions: Array) -> Self:
+        return type(self)(self.vectors[positions], self.offsets[positions], self.unit)
+
+    def to_rows(self) -> Array:
+        rows = self.vectors.toarray(order="C")
+        subtract_outer(rows, self.offsets, self.unit)
+        return rows
+
+    def complete_gram(self, gram: Array, known: int) -> None:
+        _complete_gram(self._transpose.tocsr(), gram, known)
+        subtract_outer(gram[known:], self.offsets[known:], self.offsets)
+        gram[:known, known:] = gram[known:, :known].T
+
+    def gram_cost(self, known: int) -> float:
+        total, old = float(self.vectors.nnz), float(self.vectors.indptr[known])
+        pairs = (total**2 - old**2) / self.n_samples
+        return SPARSE_ENTRY * (pairs + 4 * total + 3 * (self.size**2 - known**2))
+
+    def outer(self, variances: Array) -> Array:
+        scaled = self.vectors.copy()
+        scaled.data *= np.repeat(np.sqrt(variances), np.diff(scaled.indptr))
+        product = np.zeros((self.n_samples,) * 2)
+        _complete_gram(scaled, product, 0)
+        weighted = variances * self.offsets
+        subtract_outer(product, self.unit, self._transpose @ weighted)
+        subtract_outer(product, self.predict(weighted), self.unit)
+        return product
+
+    def sweep_arguments(self, residual: Array) -> tuple[Any, ...]:
+        state = np.zeros((*residual.shape[:-1], self.n_samples + 1))
+        state[..., :-1] = residual
+        return self.vectors.data, self.vectors.indices, self.vectors.indptr, self.offsets, state
+
+
+class SparseDesign(Design):
+    """See `Design`."""
+
+    _n_takes = 0
+
+    @cached_property
+    def _by_feature(self) -> Any:
+        """The transpose of `X[rows]`."""
+        return (self.X[self.rows] if self.drops_rows else self.X).T
+
+    @property
+    def pass_cost(self) -> float:  # type: ignore[override]
+        return SPARSE_ENTRY * (self.X.nnz + self.n_features)
+
+    def _multiply(self, vectors: Array) -> Array:
+        return _times(self._by_feature, vectors)
+
+    def take(self, indices: Array, after: Any = None, kept: Array | None = None) -> SparseColumns:
+        self._n_takes += 1
+        if self._n_takes == 3:  # from here on a change of layout beats scanning every row
+            self._by_feature = self._by_feature.tocsr()
+        vectors = sparse.csr_array(self._by_feature[indices])
+        vectors.sum_duplicates()
+        unit = self.roots / np.sqrt(self.n_samples)
+        if self.center:
+            vectors, shifts = self._shift_full_columns(vectors, unit**2)
+        if self.weights is not None:
+            vectors.data *= self.roots[vectors.indices]
+        offsets = np.zeros(indices.size)
+        if self.center:
+            offsets = vectors @ unit
+            self.means[indices] = shifts + offsets / np.sqrt(self.n_samples)
+        if self.standardize:
+            vectors.data /= np.repeat(self.scales[indices], np.diff(vectors.indptr))
+            offsets /= self.scales[indices]
+        if kept is not None and kept.size:
+            old = after if kept.size == after.size else after.select(kept)
+            vectors = sparse.vstack([old.vectors, vectors], format="csr")
+            offsets = np.concatenate([old.offsets, offsets])
+        return SparseColumns(vectors, offsets, unit)
+
+    def _shift_full_columns(self, vectors: Any, shares: Array) -> tuple[Any, Array]:
+        """Shift the nearly full columns by their median: only their means can swamp them."""
+        counts = np.diff(vectors.indptr)
+        if self.weights is None:
+            filled = counts / self.n_samples
+        else:
+            filled = _row_sums(vectors, shares[vectors.indices])
+        full, shifts = np.flatnonzero(filled > 0.99), np.zeros(counts.size)
+        if full.size:
+            shifts[full] = [np.median(vectors.data[slice(*vectors.indptr[j : j + 2])]) for j in full]
+            ones = sparse.csr_array(np.ones((1, self.n_samples)))
+            vectors = vectors - sparse.csr_array(shifts[:, None]) @ ones
+        return vectors, shifts
+
+    def _squared_norms(self) -> Array:
+        return self.take(np.arange(self.n_features)).squared_norms
+
+    def check_finite(self) -> None:
+        assert_all_finite(self.X.data, input_name="X")
+
+    def prefers_gram(self, n_columns: int, n_passes: float) -> bool:
+        if self.n_features > min(self.n_samples, MAX_FACTOR_SIZE):
+            return False
+        cost = self.X.nnz**2 / (2 * self.X.shape[0]) + 6 * self.n_features**2
+        return SPARSE_ENTRY * cost <= 4 * n_passes * self.pass_cost
+
+    def moments(self, target: Array, subset: Array | None = None) -> Moments:
+        by_sample = self._by_feature.T.tocsr()
+        probes, roots = np.vstack([target, self.roots]), self.roots
+        if subset is not None:
+            by_sample, probes, roots = by_sample[subset], probes[:, subset], roots[subset]
+        if self.weights is not None:
+            by_sample = by_sample.copy()
+            by_sample.data *= np.repeat(roots, np.diff(by_sample.indptr))
+        gram = np.zeros((self.n_features,) * 2)
+        _complete_gram(by_sample, gram, 0)
+        return Moments.of(np.zeros(self.n_features), gram, _times(by_sample.T, probes), probes)

@@ -1,0 +1,196 @@
+"""The data term `½|y - Ax|²`, whole and on a subset of the columns."""
+
+from copy import copy
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from skvarpro._kernels.dense import copy_submatrix
+from skvarpro._typing import Array
+from skvarpro.core.designs import Columns, Design
+from skvarpro.core.designs.moments import Moments
+from skvarpro.core.linalg import DENSE_ENTRY, dot, matmul
+
+NO_INDICES = np.empty(0, dtype=np.intp)
+
+
+class LeastSquares:
+    """A design with one target, or with one in each row of `y`.
+
+    The whole Gram matrix is formed if that is cheaper than `n_passes` passes over the design,
+    or if its `moments` are at hand. Products then never touch the design again.
+    """
+
+    def __init__(
+        self, design: Design, y: Array, n_passes: float = 3, moments: Moments | None = None
+    ) -> None:
+        self.design = design
+        self.target, self.offset = design.prepare(y)
+        self.squared_norm = dot(self.target, self.target)
+        self.gram: Array | None = None
+        # NaN or infinity in X shows in the first product, so checking takes no pass of its own,
+        # unless it is multiplied by zero, which some BLAS skip.
+        with np.errstate(all="ignore"):
+            if moments is not None or design.prefers_gram(0, n_passes):
+                self.form_gram(moments)
+            else:
+                self.correlation = design.correlate(self.target)
+            finite = np.isfinite(dot(self.correlation, self.correlation) + self.squared_norm)
+        if not finite or (moments is None and (design.drops_rows or not self.target.all())):
+            design.check_finite()
+        if not finite:
+            raise ValueError("X and y must be small enough to be squared in float64: rescale them.")
+
+    def form_gram(self, moments: Moments | None = None) -> None:
+        """Compute the whole Gram matrix, from the given moments if they are accurate."""
+        design = self.design
+        if moments is None:
+            moments = design.moments(self.target)
+            if not moments.is_accurate(design.center, moments):
+                whole = Subproblem(self, np.arange(design.n_features))
+                self.gram, self.correlation = whole.gram, whole.correlation
+                return
+        self.gram, cross, _ = design.normal_equations(moments)
+        self.correlation = cross.reshape(*self.target.shape[:-1], -1)
+
+    def single(self, task: int) -> Self:
+        """Return the data term of one of the targets."""
+        data = copy(self)
+        data.target, data.offset = self.target[task], self.offset[task]
+        data.correlation, data.squared_norm = self.correlation[task], dot(data.target, data.target)
+        return data
+
+
+class Fit(NamedTuple):
+    """How coefficients fit the data. `residual` is None if only a Gram matrix was used."""
+
+    squared_error: float
+    correlation: Array
+    residual: Array | None
+
+
+class Subproblem:
+    """The data term on the columns `indices`. Its Gram matrix is built on demand, and once."""
+
+    def __init__(self, whole: LeastSquares, indices: Array) -> None:
+        self.whole, self.indices, self.size = whole, indices, indices.size
+        # An earlier Gram matrix, and where our leading columns are in it.
+        self._inherited: tuple[Array | None, Array] = (None, NO_INDICES)
+
+    def changed(self, kept: Array, new: Array) -> Self:
+        """Return the subproblem on the columns at the sorted positions `kept`, then `new`."""
+        other = type(self)(self.whole, np.concatenate([self.indices[kept], new]))
+        if self.whole.gram is None and self.whole.design.prefers_gram(other.size, 0):
+            self.whole.form_gram()
+        if self.whole.gram is None and kept.size:
+            other.columns = self.whole.design.take(new, self.columns, kept)
+            gram, positions = self._inherited
+            if self.has_gram:
+                other._inherited = self.gram, kept
+            else:
+                other._inherited = gram, positions[kept[kept < positions.size]]
+        return other
+
+    @cached_property
+    def columns(self) -> Columns:
+        """The columns themselves."""
+        return self.whole.design.take(self.indices)
+
+    @property
+    def has_gram(self) -> bool:
+        """Whether `gram` costs nothing."""
+        return self.whole.gram is not None or "gram" in self.__dict__
+
+    @cached_property
+    def gram(self) -> Array:
+        """`A.T @ A`."""
+        gram = np.zeros((self.size, self.size))
+        source, positions = self._inherited
+        if self.whole.gram is not None:
+            source, positions = self.whole.gram, self.indices
+        if positions.size:
+            copy_submatrix(source, positions, gram)
+        if positions.size < self.size:
+            self.columns.complete_gram(gram, positions.size)
+        self._inherited = (None, NO_INDICES)
+        return gram
+
+    @property
+    def gram_cost(self) -> float:
+        """What `gram` would cost."""
+        return 0.0 if self.has_gram else self.columns.gram_cost(self._inherited[1].size)
+
+    @cached_property
+    def correlation(self) -> Array:
+        """`A.T @ y`."""
+        if self.whole.gram is not None:
+            return self.whole.correlation.take(self.indices, axis=-1)
+        return self.columns.correlate(self.whole.target)
+
+    @property
+    def squared_norms(self) -> Array:
+        """The squared norm of each column."""
+        return self.gram.diagonal() if self.has_gram else self.columns.squared_norms
+
+    def magnitude(self, coef: Array) -> float:
+        """Return `|y| + Σ |a_j| |x_j|`, to which the rounding of a residual is proportional."""
+        terms = np.abs(coef) * np.sqrt(self.squared_norms)
+        return self.whole.squared_norm**0.5 + float(terms.sum())
+
+    @property
+    def uses_gram(self) -> bool:
+        """Whether products are made with the Gram matrix rather than with the columns."""
+        if self.whole.gram is not None:
+            return True
+        return self.has_gram and DENSE_ENTRY * self.size**2 <= 2 * self.columns.pass_cost
+
+    @property
+    def product_cost(self) -> float:
+        """The cost of `fit`, or of one sweep, for one target."""
+        return DENSE_ENTRY * self.size**2 if self.uses_gram else 2 * self.columns.pass_cost
+
+    def residual(self, coef: Array) -> Array:
+        """Return `y - A @ coef`."""
+        return self.whole.target - self.columns.predict(coef)
+
+    def fit(self, coef: Array) -> Fit:
+        """Measure `coef` on these columns."""
+        if self.uses_gram:
+            correlation = self.correlation - matmul(coef, self.gram)
+            error = self.whole.squared_norm - dot(coef, self.correlation + correlation)
+            return Fit(max(error, 0.0), correlation, None)
+        residual = self.residual(coef)
+        return Fit(dot(residual, residual), self.columns.correlate(residual), residual)
+
+    def sweep_arguments(self, fit: Fit) -> tuple[Any, ...] | None:
+        """Return the storage and a fresh state for the sweep kernels, or None if there is none."""
+        if fit.residual is None:
+            return self.gram, None, None, None, fit.correlation.copy()
+        return self.columns.sweep_arguments(fit.residual.copy())
+
+    def fit_whole(self, coefs: Array) -> list[Fit]:
+        """Measure each of `coefs` against all the columns of the design, in one pass."""
+        whole = self.whole
+        if whole.gram is not None:
+            correlations = whole.correlation - matmul(self.scatter(coefs), whole.gram)
+            explained = correlations.take(self.indices, axis=-1) + self.correlation
+            return [
+                Fit(max(whole.squared_norm - dot(coef, part), 0.0), correlation, None)
+                for coef, part, correlation in zip(coefs, explained, correlations, strict=True)
+            ]
+        residuals = self.residual(coefs)
+        correlations = self.correlate_whole(residuals)
+        return [Fit(dot(r, r), c, r) for r, c in zip(residuals, correlations, strict=True)]
+
+    def correlate_whole(self, residual: Array) -> Array:
+        """Return the correlations with all columns, ours being free of the noise of their means."""
+        correlation = self.whole.design.correlate(residual)
+        correlation[..., self.indices] = self.columns.correlate(residual)
+        return correlation
+
+    def scatter(self, coef: Array) -> Array:
+        """Return coefficients for all columns. Those of a column held twice add up."""
+        full = np.zeros((*coef.shape[:-1], self.whole.design.n_features))
+        np.add.at(full, (..., self.indices), coef)
+        return full

@@ -1,0 +1,81 @@
+"""Dense linear algebra, all on SciPy's BLAS.
+
+NumPy and SciPy each ship a BLAS with its own thread pool, and alternating between them stalls
+both. Products that may be large therefore go through `matmul`, not `@`.
+"""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from skvarpro._kernels.dense import add_gram, multiply, multiply_single
+from skvarpro._typing import Array
+
+EPS = float(np.finfo(np.float64).eps)
+
+# Rough nanoseconds per operation. Methods are chosen by such counts and never by the clock,
+# so that a fit is reproducible.
+FLOP = 0.03
+DENSE_ENTRY = 0.3
+SPARSE_ENTRY = 1.0
+
+# The largest side of a square matrix that a method may form when it has a choice.
+MAX_FACTOR_SIZE = 6000
+# Entries of a block that stays in the processor's cache.
+BLOCK_ENTRIES = 2**17
+
+
+def matmul(left: Array, right: Array) -> Array:
+    """Return `left @ right` in float64; `right` is a C- or Fortran-ordered matrix."""
+    out = np.zeros((*left.shape[:-1], right.shape[1]))
+    if not right.size or not left.size:
+        return out
+    transposed = not right.flags.c_contiguous
+    stored = right.T if transposed else right
+    rows = np.ascontiguousarray(left).reshape(-1, left.shape[-1])
+    result = out.reshape(len(rows), -1)
+    if stored.dtype == np.float64:
+        multiply(rows, stored, transposed, result)
+    elif len(rows) == 1:
+        multiply_single(rows[0], stored, transposed, result[0])
+    else:
+        height = max(16, BLOCK_ENTRIES // stored.shape[1])
+        for start in range(0, len(stored), height):
+            part = slice(start, start + height)
+            block = stored[part].astype(np.float64)
+            if transposed:
+                result[:, part] = matmul(rows, block.T)
+            else:
+                result += matmul(rows[:, part], block)
+    return out
+
+
+def dot(left: Array, right: Array) -> float:
+    """Return the sum of the entrywise product."""
+    if left.size < 10_000:  # too short for NumPy's BLAS to wake its threads
+        return float(np.vdot(left, right))
+    return float(matmul(left.reshape(-1), np.ascontiguousarray(right).reshape(1, -1).T)[0])
+
+
+def gram_of_rows(vectors: Array) -> Array:
+    """Return `vectors @ vectors.T`."""
+    gram = np.zeros((len(vectors),) * 2)
+    if vectors.size:
+        add_gram(np.ascontiguousarray(vectors), 0, gram)
+    return gram
+
+
+class Cholesky:
+    """The factor of a positive semi-definite matrix, damped just enough to exist."""
+
+    def __init__(self, matrix: Array) -> None:
+        self.lower, failed = lapack.dpotrf(matrix.T, lower=True)
+        damping = 16 * EPS
+        while failed and damping < 1:
+            diagonal = matrix.diagonal()
+            shift = damping * np.where(diagonal > 0, diagonal, diagonal.max() or 1.0)
+            self.lower, failed = lapack.dpotrf(matrix.T + np.diag(shift), lower=True)
+            damping *= 100
+
+    def solve(self, rhs: Array) -> Array:
+        """Solve for one right-hand side, or for one in each row."""
+        return lapack.dpotrs(self.lower, rhs.T, lower=True)[0].T if rhs.size else rhs

@@ -1,0 +1,55 @@
+"""A penalised least-squares problem, and its restriction to a working set of terms."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from skvarpro._typing import Array
+from skvarpro.core.least_squares import NO_INDICES, LeastSquares, Subproblem
+from skvarpro.core.penalties import Penalty
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise `½|y - Ax|² + lam Ω(x)`, for any `lam > 0`."""
+
+    data: LeastSquares
+    penalty: Penalty
+
+    def restrict(self, terms: Array = NO_INDICES) -> "WorkingSet":
+        """Return the problem in which only these terms may be non-zero."""
+        data = Subproblem(self.data, NO_INDICES).changed(NO_INDICES, self.penalty.columns(terms))
+        return WorkingSet(self, terms, data)
+
+    def unpenalized(self) -> Self:
+        """Return the problem that `lam = 0` stands for: all terms free, but the excluded."""
+        weights = np.where(np.isinf(self.penalty.weights), np.inf, 0.0)
+        return type(self)(self.data, self.penalty.reweighted(weights))
+
+    def null(self) -> Self:
+        """Return the problem that `lam = ∞` stands for: all terms excluded, but the free."""
+        weights = np.where(self.penalty.weights == 0, 0.0, np.inf)
+        return type(self)(self.data, self.penalty.reweighted(weights))
+
+
+class WorkingSet:
+    """Some terms of a problem. Coefficients on it have one entry for each of their slots."""
+
+    def __init__(self, problem: Problem, terms: Array, data: Subproblem) -> None:
+        self.problem, self.terms, self.data = problem, terms, data
+        self.penalty = problem.penalty.restrict(terms)
+
+    def changed(self, keep: Array, new: Array) -> tuple[Self, Array]:
+        """Keep the terms where `keep` is true and append `new`; return the kept slots too."""
+        kept = self.penalty.spread(keep).nonzero()[0]
+        data = self.data.changed(kept, self.problem.penalty.columns(new))
+        return type(self)(self.problem, np.concatenate([self.terms[keep], new]), data), kept
+
+    def zeros(self) -> Array:
+        """Return zero coefficients."""
+        return np.zeros((*self.problem.data.target.shape[:-1], self.data.size))
+
+    def objective(self, coef: Array, lam: float, squared_error: float) -> float:
+        """Return the objective of `coef`, given its squared error."""
+        return squared_error / 2 + lam * self.penalty.value(coef)

@@ -1,0 +1,206 @@
+"""What all penalised regressors share: validate, build a problem, solve, store."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, assert_all_finite
+from sklearn.utils.validation import check_is_fitted
+
+from skvarpro._typing import Array, MatrixLike
+from skvarpro.core.designs import Design, make_design
+from skvarpro.core.least_squares import LeastSquares
+from skvarpro.core.penalties import Penalty
+from skvarpro.core.problem import Problem
+from skvarpro.linear_model.inputs import Inputs, check_design, check_inputs
+from skvarpro.linear_model.parameters import check_flag, check_inert, check_number, check_settings
+from skvarpro.linear_model.penalty_weights import Features
+from skvarpro.solvers import Settings, Solution, solve_path
+
+
+def in_user_units(data: LeastSquares, solution: Solution) -> tuple[Array, Array]:
+    """Return a solution's values without standardisation, and its intercept."""
+    design, values = data.design, solution.values
+    if design.standardize:
+        values = values / design.scales[solution.columns]
+    return values, data.offset - (values * design.means[solution.columns]).sum(axis=-1)
+
+
+def warn_unless_converged(solutions: Sequence[Solution], settings: Settings) -> None:
+    """Warn once, at the public call, about the worst of the solutions that stopped short."""
+    failed = [solution for solution in solutions if not solution.converged]
+    if not failed:
+        return
+    worst = max(failed, key=lambda solution: solution.gap / solution.objective)
+    where = f" in {len(failed)} of {len(solutions)} fits" if len(solutions) > 1 else ""
+    if worst.n_iter >= settings.max_iter:
+        advice = f"max_iter={settings.max_iter} was reached: raise it."
+    else:
+        advice = "Rounding errors prevent progress: raise alpha or tol, or rescale the columns."
+    warnings.warn(
+        f"The solver did not converge{where}: the duality gap is {worst.gap / worst.objective:.1e}"
+        f" times the objective, above tol={settings.tol:g}. {advice}",
+        ConvergenceWarning,
+        stacklevel=3,
+    )
+
+
+class LinearPredictor(RegressorMixin, BaseEstimator):
+    """Prediction from `coef_` and `intercept_`."""
+
+    coef_: Array
+    intercept_: Any
+    n_features_in_: int
+
+    # SelectFromModel reads this, and then keeps the non-zero features, not those above the mean.
+    penalty = "l1"
+
+    def _set_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store the arguments of `__init__` unchanged, as scikit-learn requires."""
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
+    def predict(self, X: MatrixLike) -> Array:
+        """Predict with the linear model.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or LinearOperator of shape (n_samples, n_features)
+            Samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_targets)
+            Predicted values.
+        """
+        if "coef_" not in vars(self):
+            check_is_fitted(self, "coef_")
+        X = check_design(X, self, reset=False)
+        with np.errstate(invalid="ignore"):
+            if isinstance(X, LinearOperator) and self.coef_.ndim == 2:
+                product = np.column_stack([X @ row for row in self.coef_])
+            else:
+                product = X @ self.coef_.T
+        if not np.isfinite(product).all():
+            assert_all_finite(product if isinstance(X, LinearOperator) else X, input_name="X")
+        return product + self.intercept_
+
+    @property
+    def sparse_coef_(self) -> Any:
+        """`coef_` as a sparse matrix with one row for each target."""
+        return sparse.csr_matrix(self.coef_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class PenalizedRegressor(LinearPredictor, ABC):
+    """Least squares with a penalty. Paths and cross-validation use the same three steps."""
+
+    alpha: float
+    penalty_weights: Any
+    unpenalized: Any
+    fit_intercept: bool
+    standardize: bool
+    warm_start: bool
+
+    # Whether the penalty ties the columns of a 2-D `y` together.
+    _couples_targets = False
+
+    @abstractmethod
+    def _penalty(self, features: Features) -> Penalty:
+        """Validate the penalty's parameters and build it."""
+
+    def _prepare(
+        self, X: MatrixLike, y: Any, sample_weight: Any
+    ) -> tuple[Inputs, Design, Penalty, Settings]:
+        """Validate everything but `alpha`."""
+        settings = check_settings(self)
+        check_inert(self)
+        center = check_flag(self.fit_intercept, "fit_intercept")
+        standardize = check_flag(self.standardize, "standardize")
+        inputs = check_inputs(X, y, sample_weight, self)
+        design = make_design(inputs.X, inputs.weights, center=center, standardize=standardize)
+        features = Features(design.n_features, getattr(self, "feature_names_in_", None))
+        return inputs, design, self._penalty(features), settings
+
+    def _problems(self, data: LeastSquares, penalty: Penalty) -> list[Problem]:
+        """Return one problem, or one for each target if the penalty treats them apart."""
+        if data.target.ndim == 1 or self._couples_targets:
+            return [Problem(data, penalty)]
+        return [Problem(data.single(task), penalty) for task in range(len(data.target))]
+
+    def fit(self, X: MatrixLike, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or LinearOperator of shape (n_samples, n_features)
+            Training data. It is never modified.
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+            Targets.
+        sample_weight : float or array-like of shape (n_samples,), default=None
+            How many times each sample counts.
+        check_input : bool, default=True
+            Accepted as in scikit-learn. It cannot affect the result: the checks always run.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        alpha = check_number(self.alpha, "alpha")
+        warm_start = check_flag(self.warm_start, "warm_start")
+        inputs, design, penalty, settings = self._prepare(X, y, sample_weight)
+        n_fits = 1 if self._couples_targets else inputs.y.size // inputs.y.shape[-1]
+        problems = self._problems(LeastSquares(design, inputs.y, 3 * n_fits), penalty)
+        starts = self._starts(problems) if warm_start else [None] * len(problems)
+        solutions = [
+            next(solve_path(problem, [alpha * design.n_samples], settings, start))
+            for problem, start in zip(problems, starts, strict=True)
+        ]
+        self._store(problems, solutions, inputs)
+        warn_unless_converged(solutions, settings)
+        return self
+
+    def _starts(self, problems: list[Problem]) -> Sequence[Array | None]:
+        """Return the previous coefficients of each problem, if they fit it."""
+        data = problems[0].data
+        coef = np.asarray(getattr(self, "coef_", ()), dtype=np.float64)
+        fits = coef.shape[-1:] == (data.design.n_features,) and np.isfinite(coef).all()
+        if not fits or coef.size != len(problems) * data.correlation.size:
+            return [None] * len(problems)
+        if data.design.standardize:
+            coef = coef * data.design.scales
+        return list(coef.reshape(len(problems), *data.correlation.shape))
+
+    def _store(self, problems: list[Problem], solutions: list[Solution], inputs: Inputs) -> None:
+        """Set the fitted attributes, in the shapes that scikit-learn gives them."""
+        data, dtype = problems[0].data, inputs.dtype
+        coef = np.zeros((len(problems), *data.correlation.shape), dtype=dtype)
+        intercept = np.zeros(coef.shape[:-1], dtype=dtype)
+        for index, (problem, solution) in enumerate(zip(problems, solutions, strict=True)):
+            values, intercept[index] = in_user_units(problem.data, solution)
+            np.add.at(coef[index], (..., solution.columns), values)
+        gaps = [solution.gap / data.design.n_samples for solution in solutions]
+        counts = [solution.n_iter for solution in solutions]
+        single = len(problems) == 1
+        self.coef_ = coef[0] if single else coef
+        self.intercept_ = intercept.reshape(inputs.y.shape[:-1])[()] if self.fit_intercept else 0.0
+        self.dual_gap_ = gaps[0] if single else np.array(gaps)
+        self.n_iter_ = counts[0] if single else counts
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags

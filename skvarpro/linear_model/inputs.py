@@ -1,0 +1,123 @@
+"""Checks of the data, which leave it as the designs expect and copy it only if they must."""
+
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import issparse
+from scipy.sparse.linalg import LinearOperator
+from sklearn.utils import assert_all_finite, check_array
+from sklearn.utils.validation import validate_data
+
+from skvarpro._typing import Array, MatrixLike
+
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+
+
+class Inputs(NamedTuple):
+    """Validated data. `y` is float64 with samples last; `dtype` is that of the results."""
+
+    X: MatrixLike
+    y: Array
+    weights: Array | None
+    dtype: np.dtype
+
+
+def _is_plain(array: Any, dimensions: tuple[int, ...]) -> bool:
+    """Whether scikit-learn's checks, which take longer than a small fit, would change nothing."""
+    return (
+        type(array) is np.ndarray
+        and array.dtype in _FLOATS
+        and array.ndim in dimensions
+        and array.size > 0
+    )
+
+
+def check_design(X: MatrixLike, estimator: Any = None, reset: bool = True) -> MatrixLike:
+    """Return `X` as a float array, a CSR or CSC matrix, or an operator.
+
+    The estimator's record of the features is set or, without `reset`, compared. Whether `X` is
+    finite is left to its first product.
+    """
+    original = X
+    if isinstance(X, LinearOperator):
+        if np.issubdtype(X.dtype, np.complexfloating):
+            raise ValueError(f"X must be real, got a LinearOperator of dtype {X.dtype}.")
+    elif not _is_plain(X, (2,)) and not (
+        issparse(X) and X.format in ("csr", "csc") and X.dtype in _FLOATS and X.ndim == 2 and X.nnz
+    ):
+        if np.ma.is_masked(X):
+            raise ValueError("X must have no missing values, got a masked array that hides some.")
+        X = check_array(
+            X,
+            accept_sparse=("csr", "csc"),
+            dtype=list(_FLOATS),
+            ensure_all_finite=False,
+            estimator=estimator,
+            input_name="X",
+        )
+    if estimator is not None:
+        state = vars(estimator)
+        unnamed = original is X and "feature_names_in_" not in state
+        if unnamed and reset:
+            estimator.n_features_in_ = X.shape[1]
+        elif not unnamed or state.get("n_features_in_") != X.shape[1]:
+            validate_data(estimator, original, reset=reset, skip_check_array=True)
+    if isinstance(X, np.ndarray) and not (X.flags.forc and X.flags.aligned):
+        X = X.copy(order="K")
+    return X
+
+
+def check_target(y: Any, n_samples: int, estimator: Any = None) -> Array:
+    """Return a finite 1-D or 2-D `y` in float64, with the samples on the last axis."""
+    if y is None:
+        name = "This function" if estimator is None else type(estimator).__name__
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    if not _is_plain(y, (1, 2)):
+        if np.ma.is_masked(y):
+            raise ValueError("y must have no missing values, got a masked array that hides some.")
+        if np.isscalar(y):
+            raise ValueError(f"y must have one value for each sample, got {y!r}.")
+        y = y.toarray() if issparse(y) else y
+        y = check_array(y, ensure_2d=False, dtype=np.float64, estimator=estimator, input_name="y")
+    if len(y) != n_samples:
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: {n_samples} and {len(y)}."
+        )
+    if not np.isfinite(y).all():
+        assert_all_finite(y, input_name="y")
+        raise ValueError("Input y contains NaN or infinity.")
+    return np.ascontiguousarray(y.T, dtype=np.float64)
+
+
+def check_sample_weight(sample_weight: Any, n_samples: int) -> Array | None:
+    """Return the weights, scaled to at most 1, or None if they are all equal."""
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_samples, float(sample_weight))
+    weights = sample_weight
+    if not _is_plain(weights, (1,)):
+        weights = check_array(
+            weights, ensure_2d=False, allow_nd=True, dtype=np.float64, input_name="sample_weight"
+        )
+    if weights.shape != (n_samples,):
+        raise ValueError(f"sample_weight must have shape ({n_samples},), got {weights.shape}.")
+    least, largest = weights.min(), weights.max()
+    if not 0 <= least <= largest < np.inf:
+        wrong = largest if least >= 0 else least
+        raise ValueError(f"sample_weight must be finite and >= 0, got {wrong}.")
+    if largest == 0:
+        raise ValueError("sample_weight must have a positive entry, got all weights zero.")
+    return None if least == largest else weights.astype(np.float64) / float(largest)
+
+
+def check_inputs(X: MatrixLike, y: Any, sample_weight: Any, estimator: Any = None) -> Inputs:
+    """Validate the arguments of `fit`."""
+    X = check_design(X, estimator)
+    dtype = _FLOATS[1] if X.dtype == _FLOATS[1] else _FLOATS[0]
+    if issparse(X) and dtype != _FLOATS[0]:  # SciPy would convert it for every product
+        X = type(X)((X.data.astype(np.float64), X.indices, X.indptr), shape=X.shape)
+    n_samples = X.shape[0]
+    y = check_target(y, n_samples, estimator)
+    return Inputs(X, y, check_sample_weight(sample_weight, n_samples), dtype)
