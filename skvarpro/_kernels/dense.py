@@ -8,11 +8,10 @@ from skvarpro._typing import Array
 
 @kernel
 def multiply(left: Array, right: Array, transposed: bool, out: Array) -> None:
-    """Set `out` to `left @ right`, or to `left @ right.T`. All three are C-ordered."""
-    count, inner = left.shape
+    """Set `out` to `left @ right`, or to `left @ right.T`. `left` and `out` are flattened."""
     height, width = right.shape
-    size = out.shape[1]
-    flag = TRANSPOSE if transposed else NO
+    flag, inner, size = (TRANSPOSE, width, height) if transposed else (NO, height, width)
+    count = left.size // inner
     if count < 3:  # dgemm first packs `right`, which costs as much as a product
         for i in range(count):
             dgemv(flag, width, height, 1.0, right, width, (left, i * inner), 1, 0.0,

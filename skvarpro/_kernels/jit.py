@@ -14,6 +14,7 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract"},  # infinities are meaningful, so no "ninf"
     "no_cfunc_wrapper": True,
+    "_nrt": False,  # kernels allocate nothing, so they need not count references to arrays
 }
 
 LOWER, NO, RIGHT, TRANSPOSE = (np.uint8(ord(flag)) for flag in "LNRT")

@@ -60,7 +60,10 @@ def minimize_quadratic(
     for j in range(k):
         sign[j], trial[j] = (x[j] > 0) - (x[j] < 0), 0.0
     for i in range(size):
-        trial[order[i]] = 1.0
+        j = order[i]
+        trial[j] = 1.0
+        if x[j] == 0:  # it had just entered when the last call ended
+            sign[j] = -1.0 if pull[j] < -slopes[1, j] else 1.0
     end = size
     for j in range(k):
         if x[j] != 0 and trial[j] == 0:

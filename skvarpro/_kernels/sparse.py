@@ -7,6 +7,27 @@ from skvarpro._typing import Array
 
 
 @kernel
+def count_columns(indices: Array, counts: Array) -> None:
+    """Count the entries in each column of a CSR matrix."""
+    for column in indices:
+        counts[np.uintp(column)] += 1
+
+
+@kernel
+def gather_columns(
+    values: Array, indices: Array, indptr: Array, cursors: Array, rows: Array, out: Array
+) -> None:
+    """Copy columns of a CSR matrix to CSC arrays, from their `cursors` on; -1 skips a column."""
+    for row in range(indptr.size - 1):
+        for a in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
+            column = np.uintp(indices[a])
+            cursor = cursors[column]
+            if cursor >= 0:
+                rows[np.uintp(cursor)], out[np.uintp(cursor)] = row, values[a]
+                cursors[column] = cursor + 1
+
+
+@kernel
 def add_half_gram(values: Array, indices: Array, indptr: Array, start: int, half: Array) -> None:
     """Add to `half` a matrix `H` with `H + H.T = X.T @ X`, for `X` in CSR form.
 

@@ -7,12 +7,12 @@ For the residual `r` and any dual point `t u` that is orthogonal to the free col
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from math import inf, sqrt
 
 import numpy as np
 from scipy.linalg import eigvalsh
 
+from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.least_squares import Fit
 from skvarpro.core.linalg import EPS, dot
@@ -34,7 +34,7 @@ class Point:
     # No gap below this can be told from rounding.
     floor: float = 0.0
 
-    @cached_property
+    @lazy
     def gap(self) -> float:
         """An upper bound on the objective's distance from the optimum."""
         return self.gap_from(self.working_set.problem.penalty, self.scores)

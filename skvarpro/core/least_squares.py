@@ -1,12 +1,12 @@
 """The data term `½|y - Ax|²`, whole and on a subset of the columns."""
 
 from copy import copy
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from skvarpro._kernels.dense import copy_submatrix
+from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.designs import Columns, Design
 from skvarpro.core.designs.moments import Moments
@@ -37,8 +37,10 @@ class LeastSquares:
             else:
                 self.correlation = design.correlate(self.target)
             finite = np.isfinite(dot(self.correlation, self.correlation) + self.squared_norm)
-        if not finite or (moments is None and (design.drops_rows or not self.target.all())):
+        seen = not design.drops_rows and (self.gram is not None or self.target.all())
+        if not finite or not (seen or design.is_checked):
             design.check_finite()
+        design.is_checked = True
         if not finite:
             raise ValueError("X and y must be small enough to be squared in float64: rescale them.")
 
@@ -92,7 +94,7 @@ class Subproblem:
                 other._inherited = gram, positions[kept[kept < positions.size]]
         return other
 
-    @cached_property
+    @lazy
     def columns(self) -> Columns:
         """The columns themselves."""
         return self.whole.design.take(self.indices)
@@ -102,7 +104,7 @@ class Subproblem:
         """Whether `gram` costs nothing."""
         return self.whole.gram is not None or "gram" in self.__dict__
 
-    @cached_property
+    @lazy
     def gram(self) -> Array:
         """`A.T @ A`."""
         gram = np.zeros((self.size, self.size))
@@ -121,7 +123,7 @@ class Subproblem:
         """What `gram` would cost."""
         return 0.0 if self.has_gram else self.columns.gram_cost(self._inherited[1].size)
 
-    @cached_property
+    @lazy
     def correlation(self) -> Array:
         """`A.T @ y`."""
         if self.whole.gram is not None:
@@ -166,7 +168,7 @@ class Subproblem:
     def sweep_arguments(self, fit: Fit) -> tuple[Any, ...] | None:
         """Return the storage and a fresh state for the sweep kernels, or None if there is none."""
         if fit.residual is None:
-            return self.gram, None, None, None, fit.correlation.copy()
+            return self.gram, None, None, fit.correlation.copy()
         return self.columns.sweep_arguments(fit.residual.copy())
 
     def fit_whole(self, coefs: Array) -> list[Fit]:

@@ -22,22 +22,23 @@ SPARSE_ENTRY = 1.0
 MAX_FACTOR_SIZE = 6000
 # Entries of a block that stays in the processor's cache.
 BLOCK_ENTRIES = 2**17
+# NumPy's BLAS makes fewer multiplications than this without waking its threads.
+_UNTHREADED = 9000
 
 
 def matmul(left: Array, right: Array) -> Array:
     """Return `left @ right` in float64; `right` is a C- or Fortran-ordered matrix."""
+    if left.size * right.shape[1] < _UNTHREADED:
+        return left.dot(right)
     out = np.zeros((*left.shape[:-1], right.shape[1]))
-    if not right.size or not left.size:
-        return out
     transposed = not right.flags.c_contiguous
     stored = right.T if transposed else right
-    rows = np.ascontiguousarray(left).reshape(-1, left.shape[-1])
-    result = out.reshape(len(rows), -1)
-    if stored.dtype == np.float64:
-        multiply(rows, stored, transposed, result)
-    elif len(rows) == 1:
-        multiply_single(rows[0], stored, transposed, result[0])
+    if stored.itemsize == 8:
+        multiply(left.ravel(), stored, transposed, out.ravel())
+    elif left.size == len(right):
+        multiply_single(left.ravel(), stored, transposed, out.ravel())
     else:
+        rows, result = left.reshape(-1, len(right)), out.reshape(-1, right.shape[1])
         height = max(16, BLOCK_ENTRIES // stored.shape[1])
         for start in range(0, len(stored), height):
             part = slice(start, start + height)
@@ -51,7 +52,7 @@ def matmul(left: Array, right: Array) -> Array:
 
 def dot(left: Array, right: Array) -> float:
     """Return the sum of the entrywise product."""
-    if left.size < 10_000:  # too short for NumPy's BLAS to wake its threads
+    if left.size < _UNTHREADED:
         return float(np.vdot(left, right))
     return float(matmul(left.reshape(-1), np.ascontiguousarray(right).reshape(1, -1).T)[0])
 

@@ -50,6 +50,16 @@ class WorkingSet:
         """Return zero coefficients."""
         return np.zeros((*self.problem.data.target.shape[:-1], self.data.size))
 
+    def support(self, coef: Array) -> tuple[Array, Array, Array]:
+        """Return the distinct columns of the non-zero terms, their values, and those terms."""
+        active = self.penalty.norms(coef).nonzero()[0]
+        slots = self.penalty.columns(active)
+        columns, values = self.data.indices[slots], coef.take(slots, axis=-1)
+        if self.problem.penalty.overlaps:
+            columns = np.unique(columns)
+            values = self.data.scatter(coef).take(columns, axis=-1)
+        return columns, values, self.terms[active]
+
     def objective(self, coef: Array, lam: float, squared_error: float) -> float:
         """Return the objective of `coef`, given its squared error."""
         return squared_error / 2 + lam * self.penalty.value(coef)

@@ -21,7 +21,7 @@ from skvarpro.core.problem import Problem
 from skvarpro.linear_model.inputs import Inputs, check_design, check_inputs
 from skvarpro.linear_model.parameters import check_flag, check_inert, check_number, check_settings
 from skvarpro.linear_model.penalty_weights import Features
-from skvarpro.solvers import Settings, Solution, solve_path
+from skvarpro.solvers import Outcome, Settings, Solution, solve_path
 
 
 def in_user_units(data: LeastSquares, solution: Solution) -> tuple[Array, Array]:
@@ -32,13 +32,13 @@ def in_user_units(data: LeastSquares, solution: Solution) -> tuple[Array, Array]
     return values, data.offset - (values * design.means[solution.columns]).sum(axis=-1)
 
 
-def warn_unless_converged(solutions: Sequence[Solution], settings: Settings) -> None:
-    """Warn once, at the public call, about the worst of the solutions that stopped short."""
-    failed = [solution for solution in solutions if not solution.converged]
+def warn_unless_converged(outcomes: Sequence[Outcome], settings: Settings) -> None:
+    """Warn once, at the public call, about the worst of the solves that stopped short."""
+    failed = [outcome for outcome in outcomes if not outcome.converged]
     if not failed:
         return
-    worst = max(failed, key=lambda solution: solution.gap / solution.objective)
-    where = f" in {len(failed)} of {len(solutions)} fits" if len(solutions) > 1 else ""
+    worst = max(failed, key=lambda outcome: outcome.gap / outcome.objective)
+    where = f" in {len(failed)} of {len(outcomes)} fits" if len(outcomes) > 1 else ""
     if worst.n_iter >= settings.max_iter:
         advice = f"max_iter={settings.max_iter} was reached: raise it."
     else:
@@ -118,8 +118,12 @@ class PenalizedRegressor(LinearPredictor, ABC):
     _couples_targets = False
 
     @abstractmethod
-    def _penalty(self, features: Features) -> Penalty:
-        """Validate the penalty's parameters and build it."""
+    def _penalty(self) -> Penalty:
+        """Validate the penalty's parameters and build it, once the features are known."""
+
+    @property
+    def _features(self) -> Features:
+        return Features(self.n_features_in_, vars(self).get("feature_names_in_"))
 
     def _prepare(
         self, X: MatrixLike, y: Any, sample_weight: Any
@@ -131,8 +135,7 @@ class PenalizedRegressor(LinearPredictor, ABC):
         standardize = check_flag(self.standardize, "standardize")
         inputs = check_inputs(X, y, sample_weight, self)
         design = make_design(inputs.X, inputs.weights, center=center, standardize=standardize)
-        features = Features(design.n_features, getattr(self, "feature_names_in_", None))
-        return inputs, design, self._penalty(features), settings
+        return inputs, design, self._penalty(), settings
 
     def _problems(self, data: LeastSquares, penalty: Penalty) -> list[Problem]:
         """Return one problem, or one for each target if the penalty treats them apart."""
@@ -164,19 +167,20 @@ class PenalizedRegressor(LinearPredictor, ABC):
         inputs, design, penalty, settings = self._prepare(X, y, sample_weight)
         n_fits = 1 if self._couples_targets else inputs.y.size // inputs.y.shape[-1]
         problems = self._problems(LeastSquares(design, inputs.y, 3 * n_fits), penalty)
-        starts = self._starts(problems) if warm_start else [None] * len(problems)
+        starts = self._starts(problems, vars(self).get("coef_") if warm_start else None)
         solutions = [
             next(solve_path(problem, [alpha * design.n_samples], settings, start))
             for problem, start in zip(problems, starts, strict=True)
         ]
         self._store(problems, solutions, inputs)
-        warn_unless_converged(solutions, settings)
+        warn_unless_converged([solution.outcome for solution in solutions], settings)
         return self
 
-    def _starts(self, problems: list[Problem]) -> Sequence[Array | None]:
-        """Return the previous coefficients of each problem, if they fit it."""
-        data = problems[0].data
-        coef = np.asarray(getattr(self, "coef_", ()), dtype=np.float64)
+    def _starts(self, problems: list[Problem], coef: Any) -> Sequence[Array | None]:
+        """Return where each problem starts: at its part of `coef`, if that fits."""
+        if coef is None:
+            return [None] * len(problems)
+        data, coef = problems[0].data, np.asarray(coef, dtype=np.float64)
         fits = coef.shape[-1:] == (data.design.n_features,) and np.isfinite(coef).all()
         if not fits or coef.size != len(problems) * data.correlation.size:
             return [None] * len(problems)
@@ -191,9 +195,9 @@ class PenalizedRegressor(LinearPredictor, ABC):
         intercept = np.zeros(coef.shape[:-1], dtype=dtype)
         for index, (problem, solution) in enumerate(zip(problems, solutions, strict=True)):
             values, intercept[index] = in_user_units(problem.data, solution)
-            np.add.at(coef[index], (..., solution.columns), values)
-        gaps = [solution.gap / data.design.n_samples for solution in solutions]
-        counts = [solution.n_iter for solution in solutions]
+            coef[index][..., solution.columns] = values
+        gaps = [solution.outcome.gap / data.design.n_samples for solution in solutions]
+        counts = [solution.outcome.n_iter for solution in solutions]
         single = len(problems) == 1
         self.coef_ = coef[0] if single else coef
         self.intercept_ = intercept.reshape(inputs.y.shape[:-1])[()] if self.fit_intercept else 0.0

@@ -49,6 +49,35 @@ _PARTS = {
             Accepted as in scikit-learn. They cannot affect the result: the solver is
             deterministic, forms a Gram matrix when that pays, and never writes to ``X``.
         """,
+    "search": """
+        eps : float, default=1e-3
+            The ratio of the grid's last ``alpha`` to its first, if ``alphas`` is a count.
+        alphas : int or array-like, default=100
+            The grid, or how many values to space geometrically down from ``alpha_max``.
+        cv : int, splitter or iterable of splits, default=None
+            As in scikit-learn; five folds by default.
+        rule : {"min", "1se"}, default="min"
+            Take the ``alpha`` of least mean error, or the largest within one standard error.
+        n_jobs : int, default=None
+            How many folds joblib runs at once. It cannot affect the result.
+        verbose : bool or int, default=False
+            Whether to show a progress bar.
+        """,
+    "chosen": """
+        alpha_ : float
+            The chosen value: ``alpha_min_`` or ``alpha_1se_``.
+        alpha_min_, alpha_1se_ : float
+            The choice of each ``rule``.
+        alphas_ : ndarray of shape (n_alphas,)
+            The grid, in decreasing order.
+        mse_path_ : ndarray of shape (n_alphas, n_folds)
+            The held-out mean squared errors.
+        """,
+    "chosen_ratio": """
+        l1_ratio_ : float
+            The chosen ratio. With several, ``mse_path_`` and a computed ``alphas_`` have one
+            more axis for them, at the front.
+        """,
     "coef": """
         coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
             The coefficients ``w``, with exact zeros; float32 if ``X`` is.

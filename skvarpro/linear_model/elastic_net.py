@@ -6,7 +6,7 @@ from skvarpro.core.penalties import ElasticNetPenalty
 from skvarpro.linear_model.base import PenalizedRegressor
 from skvarpro.linear_model.docstrings import with_shared_parts
 from skvarpro.linear_model.parameters import check_flag, check_number
-from skvarpro.linear_model.penalty_weights import Features, column_weights
+from skvarpro.linear_model.penalty_weights import column_weights
 
 
 @with_shared_parts
@@ -67,9 +67,9 @@ class VarProElasticNet(PenalizedRegressor):
     ) -> None:
         self._set_parameters(locals())
 
-    def _penalty(self, features: Features) -> ElasticNetPenalty:
+    def _penalty(self) -> ElasticNetPenalty:
         return ElasticNetPenalty(
-            column_weights(self.penalty_weights, self.unpenalized, features),
+            column_weights(self.penalty_weights, self.unpenalized, self._features),
             check_number(self.l1_ratio, "l1_ratio", upper=1),
             check_flag(self.positive, "positive"),
         )

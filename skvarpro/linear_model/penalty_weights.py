@@ -1,12 +1,12 @@
 """The parameters `penalty_weights` and `unpenalized`, and columns given by name."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
+from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 
 
@@ -16,7 +16,7 @@ class Features:
     def __init__(self, count: int, names: Array | None) -> None:
         self.count, self.names = count, names
 
-    @cached_property
+    @lazy
     def _positions(self) -> dict[str, int]:
         return {} if self.names is None else {name: j for j, name in enumerate(self.names)}
 

@@ -11,6 +11,7 @@ from skvarpro._kernels.quadratic import FAILED, UNFINISHED, minimize_quadratic
 from skvarpro._typing import Array
 from skvarpro.core.least_squares import NO_INDICES
 from skvarpro.core.linalg import DENSE_ENTRY, FLOP, MAX_FACTOR_SIZE, matmul
+from skvarpro.solvers.selection import P
 from skvarpro.core.problem import WorkingSet
 
 # Operations between two chances for Python to notice Ctrl-C.
@@ -67,7 +68,7 @@ class ActiveSet(KinkedQuadratic):
         data = working_set.data
         if data.size > MAX_FACTOR_SIZE:
             return np.inf
-        cost = data.gram_cost + 15 * DENSE_ENTRY * data.size**2 + 40_000
+        cost = data.gram_cost + P("qp",30) * DENSE_ENTRY * data.size**2 + 40_000
         if not self.members.size or working_set.penalty.threshold < 1:
             cost += FLOP * data.size**3 / 3
         return cost

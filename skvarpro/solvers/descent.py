@@ -10,7 +10,9 @@ from skvarpro.core.least_squares import Fit
 from skvarpro.core.linalg import Cholesky, dot, gram_of_rows, matmul
 from skvarpro.core.problem import WorkingSet
 
-_CYCLE = 5
+from skvarpro.solvers.selection import P
+_CYCLE = int(P("cycle",5))
+_SWEEPS_PER_ROUND = 1000
 
 
 class Descent:
@@ -19,42 +21,41 @@ class Descent:
     def __init__(self, linear_solver: str) -> None:
         self.linear_solver = linear_solver
         self._lipschitz = 0.0
+        self._rate = 0.7  # by which a sweep lowers the logarithm of the gap
 
-    def approach(self, working_set: WorkingSet, coef: Array, lam: float) -> None:
-        """Run one cycle."""
-        steps = working_set.penalty.curvatures(working_set.data)
-        self._cycle(working_set, coef, lam, working_set.data.fit(coef), steps)
+    def expected_sweeps(self, tol: float) -> float:
+        """Return how many sweeps a relative gap of `tol` takes at the rate last seen."""
+        return max(_CYCLE + 1, log(0.3 / max(tol, 1e-15)) / self._rate)
 
     def run(
-        self,
-        working_set: WorkingSet,
-        coef: Array,
-        lam: float,
-        tol: float,
-        limit: float,
-        budget: float,
+        self, working_set: WorkingSet, coef: Array, lam: float, tol: float, budget: float
     ) -> tuple[bool, float]:
         """Improve `coef` in place; return whether it has finished, and the sweeps spent.
 
-        It gives up after `limit` sweeps, or once it expects to need more than `budget`.
+        It gives up once it expects to need more than `budget` sweeps.
         """
         fit = working_set.data.fit(coef)
         steps = working_set.penalty.curvatures(working_set.data)
         gaps: list[float] = []
         spent, best, idle = 0.0, np.inf, 0
-        while spent < limit:
+        while spent < min(budget, _SWEEPS_PER_ROUND):
             fit = self._cycle(working_set, coef, lam, fit, steps)
             spent += _CYCLE + 1
             objective, gap = estimate_gap(working_set, coef, lam, fit)
             progressed = objective < best * (1 - 1e-15) or gap < min(gaps)
             best, idle = min(best, objective), 0 if progressed else idle + 1
-            if gap <= tol * objective or gap == 0 or idle == 5:
+            if gap == 0 or idle == 5:
                 return True, spent
             gaps.append(gap)
-            if len(gaps) > 2:
-                rate = max(log(gaps[-3] / gap), 1e-3) / (2 * (_CYCLE + 1))
-                if log(gap / (max(tol, 1e-15) * objective)) > rate * budget:
-                    break
+            if span := len(gaps) // 2:
+                self._rate = max(log(gaps[-1 - span] / gap), 0.01) / (span * (_CYCLE + 1))
+            if gap <= tol * objective:
+                return True, spent
+            needed = log(gap / (max(tol, 1e-15) * objective)) / self._rate
+            if span and spent > P("share",.2) * budget and needed > budget:
+                break
+        else:
+            self._rate = min(self._rate, log(0.3 / max(min(tol, 0.1), 1e-15)) / (2 * spent))
         return False, spent
 
     def _cycle(
@@ -90,7 +91,7 @@ class Descent:
         for _ in range(4 * _CYCLE):
             new = anchor.copy()
             steps = np.full(visit.size, lipschitz)
-            penalty.sweep((None, None, None, None, pull), new, visit, steps, lam)
+            penalty.sweep((None, None, None, pull), new, visit, steps, lam)
             new_fit, move = data.fit(new), new - anchor
             if dot(move, pull - new_fit.correlation) > lipschitz * dot(move, move) * (1 + 1e-6):
                 lipschitz *= 2

@@ -1,7 +1,6 @@
 """The one loop that owns stopping. A single fit is a path of one point."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -24,17 +23,22 @@ class Settings(NamedTuple):
     linear_solver: str = "auto"
 
 
-@dataclass(frozen=True)
-class Solution:
-    """Coefficients on `columns` (which add up if repeated), and how good they are."""
+class Outcome(NamedTuple):
+    """How good a solution is."""
 
-    columns: Array
-    values: Array
-    active_terms: Array
     objective: float
     gap: float
     n_iter: int
     converged: bool
+
+
+class Solution(NamedTuple):
+    """The `values` of the distinct `columns` of the active terms."""
+
+    columns: Array
+    values: Array
+    active_terms: Array
+    outcome: Outcome
 
 
 def _converge(
@@ -63,18 +67,8 @@ def solve_path(
         )
         for index in range(len(values)):
             point, n_iter, converged = _converge(algorithm, values[index:], settings)
-            working_set = point.working_set
-            active = working_set.penalty.norms(point.coef) > 0
-            slots = working_set.penalty.spread(active)
-            yield Solution(
-                working_set.data.indices[slots],
-                point.coef[..., slots],
-                working_set.terms[active],
-                point.objective,
-                point.gap,
-                n_iter,
-                converged,
-            )
+            outcome = Outcome(point.objective, point.gap, n_iter, converged)
+            yield Solution(*point.working_set.support(point.coef), outcome)
 
 
 def lam_max(problem: Problem) -> float:

@@ -9,11 +9,9 @@ from skvarpro.solvers.active_set import ActiveSet
 from skvarpro.solvers.descent import Descent
 from skvarpro.solvers.qr import solve_by_qr
 
-# An exact solve that costs no more than this many sweeps is always taken.
-_FEW_SWEEPS = 30
+# In the nanoseconds of `skvarpro.core.linalg`: an exact solve this cheap is always taken.
+_CHEAP = 500_000
 _SWEEP_OVERHEAD = 30_000
-_SWEEPS_PER_ROUND = 1000
-_SMALL_SET = 200
 
 
 class InnerSolver:
@@ -33,7 +31,7 @@ class InnerSolver:
         self.descent = Descent(linear_solver)
         self.cost = 1.0
         self._prefers_exact = linear_solver == "cholesky"
-        self._was_exact = True
+        self.was_exact = True
         self._tightening = 1.0
         self._admit(problem)
 
@@ -53,31 +51,23 @@ class InnerSolver:
         self.coef[..., : kept.size] = old[..., kept]
         self.exact.reindex(kept, old.shape[-1])
 
-    def approach(self, lam: float) -> bool:
-        """Move roughly toward the optimum, unless solving costs as little; return whether so."""
-        if self.working_set.terms.size < _SMALL_SET:
-            return False
-        self.descent.approach(self.working_set, self.coef, lam)
-        self.exact.forget()
-        return True
-
     def solve(self, lam: float, tol: float) -> bool:
         """Minimise on the working set; return whether the method has done all it can."""
         working_set, coef = self.working_set, self.coef
         if not coef.size:
             return True
-        self.cost = exact_cost = self.exact.cost(working_set, coef)
-        self._was_exact = self.linear_solver in ("auto", "cholesky") and exact_cost < np.inf
-        if not self._was_exact or (exact_cost > 1e6 and not self._prefers_exact):
+        self.cost = budget = self.exact.cost(working_set, coef)
+        if self.linear_solver in ("woodbury", "cg"):
+            budget = np.inf
+        self.was_exact = True
+        if budget == np.inf or (budget > _CHEAP and not self._prefers_exact):
             sweep_cost = working_set.data.product_cost + _SWEEP_OVERHEAD
-            budget = exact_cost / sweep_cost if self._was_exact else np.inf
-            if budget > _FEW_SWEEPS:
+            target, sweeps = tol * self._tightening / 2, budget / sweep_cost
+            if self.descent.expected_sweeps(target) < sweeps:
                 self.exact.forget()
-                target = tol * self._tightening / 2
-                limit = min(budget, _SWEEPS_PER_ROUND)
-                finished, spent = self.descent.run(working_set, coef, lam, target, limit, budget)
-                if finished or not self._was_exact:
-                    self.cost, self._was_exact = spent * sweep_cost, False
+                finished, spent = self.descent.run(working_set, coef, lam, target, sweeps)
+                if finished or budget == np.inf:
+                    self.cost, self.was_exact = spent * sweep_cost, False
                     return finished
         return self.exact.solve(working_set, coef, lam, tol)
 
@@ -86,7 +76,7 @@ class InnerSolver:
 
         Return whether the next solve will be better, and a dual point if one came of this.
         """
-        if not self._was_exact and self._tightening > 1e-6:
+        if not self.was_exact and self._tightening > 1e-6:
             self._prefers_exact = True
             self._tightening /= 100
             return True, None

@@ -8,7 +8,7 @@ from skvarpro._typing import Array
 from skvarpro.core.certificate import Certifier, Point
 from skvarpro.core.problem import Problem
 from skvarpro.solvers.inner import InnerSolver
-from skvarpro.solvers.selection import Selector
+from skvarpro.solvers.selection import P, Selector
 
 # What the interpreter spends on a round, in the nanoseconds of `skvarpro.core.linalg`.
 _ROUND_OVERHEAD = 150_000
@@ -86,19 +86,24 @@ class WorkingSetSolver:
             scores = self.points[-1].scores
             for point in self.points[:-1]:
                 scores = np.maximum(scores, point.scores * (lam / point.lam))
-        keep, new, complete = self.selector.choose(inner.working_set, inner.coef, scores, lam)
+        single = len(lams) == 1
+        keep, new, stop = self.selector.choose(inner.working_set, inner.coef, scores, lam, single)
         inner.change(keep, new)
 
-        if len(lams) == 1 and not complete and inner.approach(lam):
-            self.points = self.certifier.quick(inner.working_set, inner.coef[None].copy(), [lam])
-            if self.points[0].gap > self.points[0].allowed_gap(self.tol):
-                return False
+        tol = self.tol
+        if stop > lam:
+            tol = max(tol, P('rough',.1))
+        elif single and new.size and self.points and self.points[0].objective:
+            # More terms may yet have to enter, so accuracy could be wasted.
+            tol = max(tol, P('loose',0.03) * self.points[0].gap / self.points[0].objective)
         coefs = np.empty((len(lams), *inner.coef.shape))
         finished = []
-        for coef, lam in zip(coefs, lams, strict=True):
-            finished.append(inner.solve(lam, self.tol))
-            coef[...] = inner.coef
+        for index, goal in enumerate([stop] if single else lams):
+            finished.append(inner.solve(goal, tol) and (inner.was_exact or tol == self.tol))
+            coefs[index] = inner.coef
         self.points = self.certifier.quick(inner.working_set, coefs, list(lams))
+        if stop > lam:
+            return False
         self.selector.record(self.points[0])
         if not finished[0] or self._is_sound(self.points[0]):
             return False

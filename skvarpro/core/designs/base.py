@@ -5,13 +5,13 @@ are simply leading axes.
 """
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import lstsq
 from scipy.sparse.linalg import LinearOperator, lsmr
 
+from skvarpro._lazy import lazy
 from skvarpro._typing import Array, MatrixLike
 from skvarpro.core.designs.moments import Moments
 from skvarpro.core.linalg import EPS, MAX_FACTOR_SIZE, matmul
@@ -99,7 +99,8 @@ class Design(ABC):
     columns that have been taken, which saves a pass over `X`.
     """
 
-    pass_cost: float
+    # Whether `X` is known to be finite.
+    is_checked = False
 
     def __init__(
         self, X: MatrixLike, weights: Array | None, center: bool, standardize: bool
@@ -116,7 +117,9 @@ class Design(ABC):
 
     def reweighted(self, weights: Array | None) -> Self:
         """Return the same design under other sample weights."""
-        return type(self)(self.X, weights, self.center, self.standardize)
+        design = type(self)(self.X, weights, self.center, self.standardize)
+        design.is_checked = self.is_checked
+        return design
 
     def prepare(self, y: Array) -> tuple[Array, Array]:
         """Return targets treated as the columns are, and the means that were removed."""
@@ -132,7 +135,7 @@ class Design(ABC):
         target -= means * self.roots
         return target, (first + means)[..., 0]
 
-    @cached_property
+    @lazy
     def scales(self) -> Array:
         """What each column is divided by when `standardize` is set."""
         centered = type(self)(self.X, self.weights, True, False)
@@ -165,6 +168,11 @@ class Design(ABC):
             gram /= self.scales[:, None]
             cross /= self.scales
         return gram, cross, squares
+
+    @property
+    @abstractmethod
+    def pass_cost(self) -> float:
+        """The cost of `correlate`."""
 
     @abstractmethod
     def _multiply(self, vectors: Array) -> Array:

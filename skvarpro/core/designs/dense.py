@@ -1,13 +1,13 @@
 """A design held as a float32 or float64 array in either layout, which is never copied."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import assert_all_finite
 
 from skvarpro._kernels.dense import add_gram, gather, subtract_outer
+from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.designs.base import Columns, Design
 from skvarpro.core.designs.moments import Moments
@@ -28,7 +28,7 @@ class DenseColumns(Columns):
     def correlate(self, residual: Array) -> Array:
         return matmul(residual, self.vectors.T)
 
-    @cached_property
+    @lazy
     def squared_norms(self) -> Array:
         return np.einsum("ij,ij->i", self.vectors, self.vectors)
 
@@ -48,14 +48,14 @@ class DenseColumns(Columns):
         return gram_of_rows(np.multiply(self.vectors.T, np.sqrt(variances), order="C"))
 
     def sweep_arguments(self, residual: Array) -> tuple[Any, ...]:
-        return self.vectors, None, np.empty(0), None, residual
+        return None, self.vectors, None, residual
 
 
 class DenseDesign(Design):
     """See `Design`."""
 
     @property
-    def pass_cost(self) -> float:  # type: ignore[override]
+    def pass_cost(self) -> float:
         return DENSE_ENTRY * self.X.size
 
     def _multiply(self, vectors: Array) -> Array:
@@ -90,7 +90,7 @@ class DenseDesign(Design):
         # A set of columns is held twice while it grows, hence the quarter.
         return self.n_features <= min(self.n_samples, max(4 * n_columns, 13 * n_passes))
 
-    @cached_property
+    @lazy
     def _shift(self) -> Array:
         """A typical value of each column. Centring only after a product would lose its digits."""
         if not self.center:

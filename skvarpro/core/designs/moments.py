@@ -7,6 +7,7 @@ import numpy as np
 
 from skvarpro._kernels.dense import subtract_outer
 from skvarpro._typing import Array
+from skvarpro.core.linalg import matmul
 
 # A variance below this share of the sum it was subtracted from has lost too many digits.
 _CANCELLATION = 1e-5
@@ -59,6 +60,16 @@ class Moments:
             squares -= np.concatenate([self.cross[-1], self.probe_sums[:-1]]) ** 2 / self.weight
         original = np.concatenate([total.gram.diagonal(), total.probe_squares[:-1]])
         return bool(np.all(squares >= _CANCELLATION * original))
+
+    def mean_squared_errors(self, columns: Array, coefs: Array, intercepts: Array) -> Array | None:
+        """Return the errors of models on these columns, or None if they are lost to rounding."""
+        gram, cross = self.gram[np.ix_(columns, columns)], self.cross[:, columns]
+        constants = intercepts + matmul(coefs, self.shift[columns, None])[..., 0]
+        linear = matmul(coefs, gram) - 2 * cross[:-1] + 2 * constants[..., None] * cross[-1]
+        errors = self.probe_squares[:-1] + (linear * coefs).sum(axis=-1)
+        errors += constants * (constants * self.weight - 2 * self.probe_sums[:-1])
+        sizes = self.probe_squares[:-1] + (np.abs(coefs) * np.sqrt(gram.diagonal())).sum(-1) ** 2
+        return errors / self.weight if np.all(errors >= _CANCELLATION * sizes / 10) else None
 
     def products(self, center: bool, weight: float) -> tuple[Array, Array, Array]:
         """Return `X.T @ X`, `y @ X` and `|y|²` with the weights scaled to this total."""

@@ -1,11 +1,11 @@
 """A design known only through its products: a SciPy `LinearOperator`."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.designs.base import Columns, Design
 from skvarpro.core.designs.dense import DenseColumns
@@ -77,7 +77,7 @@ class OperatorDesign(Design):
     """See `Design`."""
 
     @property
-    def pass_cost(self) -> float:  # type: ignore[override]
+    def pass_cost(self) -> float:
         return 10.0 * sum(self.X.shape) + 20_000  # a guess: about that of a fast transform
 
     def _multiply(self, vectors: Array) -> Array:
@@ -98,7 +98,7 @@ class OperatorDesign(Design):
         basis[np.arange(indices.size), indices] = 1
         return self.predict(basis)
 
-    @cached_property
+    @lazy
     def estimated_squared_norms(self) -> Array:
         """Squared column norms, from a few random products."""
         probes = np.random.default_rng(0).standard_normal((8, self.n_samples))

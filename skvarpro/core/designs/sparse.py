@@ -1,18 +1,23 @@
 """A design held as a CSR or CSC matrix, centred implicitly so that it stays sparse."""
 
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils import assert_all_finite
 
-from skvarpro._kernels.dense import subtract_outer
-from skvarpro._kernels.sparse import add_half_gram, add_transpose
+from skvarpro._kernels.dense import add_gram, subtract_outer
+from skvarpro._kernels.sparse import add_half_gram, add_transpose, count_columns, gather_columns
+from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.designs.base import Columns, Design
 from skvarpro.core.designs.moments import Moments
 from skvarpro.core.linalg import MAX_FACTOR_SIZE, SPARSE_ENTRY, matmul
+
+# Columns of a CSR matrix are found by scanning it. After this many scans, converting it pays.
+_SCANS_PER_CONVERSION = 6
+# Columns fuller than this multiply faster as dense vectors, which are then hardly larger.
+_DENSE_SHARE = 0.15
 
 
 def _times(matrix: Any, vectors: Array) -> Array:
@@ -43,7 +48,7 @@ class SparseColumns(Columns):
         self.size, self.n_samples = vectors.shape
         self.pass_cost = SPARSE_ENTRY * (vectors.nnz + 4 * self.size + self.n_samples)
 
-    @cached_property
+    @lazy
     def _transpose(self) -> Any:
         return self.vectors.T
 
@@ -53,7 +58,7 @@ class SparseColumns(Columns):
     def correlate(self, residual: Array) -> Array:
         return _times(self.vectors, residual) - matmul(residual, self.unit[:, None]) * self.offsets
 
-    @cached_property
+    @lazy
     def squared_norms(self) -> Array:
         return np.maximum(_row_sums(self.vectors, self.vectors.data**2) - self.offsets**2, 0)
 
@@ -66,6 +71,9 @@ class SparseColumns(Columns):
         return rows
 
     def complete_gram(self, gram: Array, known: int) -> None:
+        if self.vectors.nnz > _DENSE_SHARE * self.size * self.n_samples:
+            add_gram(self.to_rows(), known, gram)
+            return
         _complete_gram(self._transpose.tocsr(), gram, known)
         subtract_outer(gram[known:], self.offsets[known:], self.offsets)
         gram[:known, known:] = gram[known:, :known].T
@@ -88,7 +96,8 @@ class SparseColumns(Columns):
     def sweep_arguments(self, residual: Array) -> tuple[Any, ...]:
         state = np.zeros((*residual.shape[:-1], self.n_samples + 1))
         state[..., :-1] = residual
-        return self.vectors.data, self.vectors.indices, self.vectors.indptr, self.offsets, state
+        vectors = self.vectors
+        return None, None, (vectors.data, vectors.indices, vectors.indptr, self.offsets), state
 
 
 class SparseDesign(Design):
@@ -96,23 +105,44 @@ class SparseDesign(Design):
 
     _n_takes = 0
 
-    @cached_property
+    @lazy
     def _by_feature(self) -> Any:
         """The transpose of `X[rows]`."""
         return (self.X[self.rows] if self.drops_rows else self.X).T
 
     @property
-    def pass_cost(self) -> float:  # type: ignore[override]
+    def pass_cost(self) -> float:
         return SPARSE_ENTRY * (self.X.nnz + self.n_features)
 
     def _multiply(self, vectors: Array) -> Array:
         return _times(self._by_feature, vectors)
 
-    def take(self, indices: Array, after: Any = None, kept: Array | None = None) -> SparseColumns:
+    @lazy
+    def _counts(self) -> Array:
+        counts = np.zeros(self.n_features, dtype=self._by_feature.indptr.dtype)
+        count_columns(self._by_feature.indices[: self._by_feature.nnz], counts)
+        return counts
+
+    def _raw_columns(self, indices: Array) -> Any:
+        """Return columns of `X[rows]` as the rows of a new CSR matrix."""
         self._n_takes += 1
-        if self._n_takes == 3:  # from here on a change of layout beats scanning every row
+        if self._n_takes == _SCANS_PER_CONVERSION:
             self._by_feature = self._by_feature.tocsr()
-        vectors = sparse.csr_array(self._by_feature[indices])
+        source = self._by_feature
+        if source.format == "csr":
+            return source[indices]
+        distinct, positions = np.unique(indices, return_inverse=True)
+        indptr = np.zeros(distinct.size + 1, dtype=source.indptr.dtype)
+        np.cumsum(self._counts[distinct], out=indptr[1:])
+        cursors = np.full(self.n_features, -1, dtype=indptr.dtype)
+        cursors[distinct] = indptr[:-1]
+        rows, values = np.empty(indptr[-1], dtype=indptr.dtype), np.empty(indptr[-1])
+        gather_columns(source.data, source.indices, source.indptr, cursors, rows, values)
+        vectors = sparse.csr_array((values, rows, indptr), shape=(distinct.size, self.n_samples))
+        return vectors if np.array_equal(distinct, indices) else vectors[positions]
+
+    def take(self, indices: Array, after: Any = None, kept: Array | None = None) -> SparseColumns:
+        vectors = self._raw_columns(indices)
         vectors.sum_duplicates()
         unit = self.roots / np.sqrt(self.n_samples)
         if self.center:
@@ -133,15 +163,19 @@ class SparseDesign(Design):
         return SparseColumns(vectors, offsets, unit)
 
     def _shift_full_columns(self, vectors: Any, shares: Array) -> tuple[Any, Array]:
-        """Shift the nearly full columns by their median: only their means can swamp them."""
+        """Subtract the median from nearly full columns that it dwarfs, to keep their digits."""
         counts = np.diff(vectors.indptr)
         if self.weights is None:
             filled = counts / self.n_samples
         else:
             filled = _row_sums(vectors, shares[vectors.indices])
-        full, shifts = np.flatnonzero(filled > 0.99), np.zeros(counts.size)
-        if full.size:
-            shifts[full] = [np.median(vectors.data[slice(*vectors.indptr[j : j + 2])]) for j in full]
+        shifts = np.zeros(counts.size)
+        for j in np.flatnonzero(filled > 0.99):
+            values = vectors.data[vectors.indptr[j] : vectors.indptr[j + 1]]
+            median = np.median(values)
+            if np.median(np.abs(values - median)) < 0.1 * abs(median):
+                shifts[j] = median
+        if shifts.any():
             ones = sparse.csr_array(np.ones((1, self.n_samples)))
             vectors = vectors - sparse.csr_array(shifts[:, None]) @ ones
         return vectors, shifts

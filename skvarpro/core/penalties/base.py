@@ -1,11 +1,11 @@
 """What solvers need to know of a penalty."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 
 
@@ -22,6 +22,8 @@ class Penalty(ABC):
 
     weights: Array
     positive: bool
+    # Whether some column has several slots, whose values add up.
+    overlaps = False
     # A term stays at zero while its score is at most `threshold * lam`.
     threshold: float = 1.0
 
@@ -91,12 +93,12 @@ class Penalty(ABC):
         largest, bound = float(scores.max(initial=0.0)), self.threshold * lam
         return [(bound / largest if largest > bound else 1.0, 0.0)]
 
-    @cached_property
+    @lazy
     def free_terms(self) -> Array:
         """The terms that are not penalised."""
         return np.flatnonzero(self.weights == 0)
 
-    @cached_property
+    @lazy
     def inverse_weights(self) -> Array:
         """One over each weight; zero for free and excluded terms."""
         return 1 / np.where(self.weights > 0, self.weights, np.inf)

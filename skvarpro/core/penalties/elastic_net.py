@@ -1,11 +1,11 @@
 """The weighted elastic net, of which the Lasso is the case `l1_ratio=1`."""
 
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from skvarpro._kernels.sweeps import sweep_coordinates
+from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.linalg import dot
 from skvarpro.core.penalties.base import Penalty
@@ -41,7 +41,7 @@ class ElasticNetPenalty(Penalty):
         value = self.l1_ratio * dot(self.weights, np.abs(coef))
         return value if self.ridge is None else value + dot(self.ridge * coef, coef) / 2
 
-    @cached_property
+    @lazy
     def _is_unweighted(self) -> bool:
         return bool((self.weights == 1).all())
 
@@ -61,7 +61,7 @@ class ElasticNetPenalty(Penalty):
             scalings.append((1.0, conjugate))
         return scalings
 
-    @cached_property
+    @lazy
     def slopes(self) -> Array:
         """The slopes right and left of zero; an infinite slope is a bound."""
         slopes = np.empty((2, self.weights.size))

@@ -1,0 +1,70 @@
+"""Benchmark data: generated, bundled with scikit-learn, or `NAME.npz` files in a folder.
+
+A file holds `y`, and either `X` or the CSR arrays `data`, `indices`, `indptr` and `shape`.
+"""
+
+import numpy as np
+from scipy import sparse
+from scipy.signal import lfilter
+from sklearn.datasets import load_diabetes, load_digits
+
+
+def _targets(X, support, rng, n_targets=None):
+    """Return a signal on the columns `support`, with noise a third of its size."""
+    shape = () if n_targets is None else (n_targets,)
+    signal = X[:, support] @ rng.standard_normal((len(support), *shape))
+    return signal + signal.std() / 3 * rng.standard_normal(signal.shape)
+
+
+def correlated(n, p, n_active, n_targets=None, correlation=0.5):
+    """Gaussian columns, each correlated with its neighbours."""
+    rng = np.random.default_rng(0)
+    X = lfilter([np.sqrt(1 - correlation**2)], [1, -correlation], rng.standard_normal((n, p)))
+    return {"X": X, "y": _targets(X, rng.choice(p, n_active, replace=False), rng, n_targets)}
+
+
+def scattered(n, p, density, n_active):
+    """A sparse design with Gaussian entries at random places."""
+    rng = np.random.default_rng(0)
+    count = int(n * p * density)
+    places = rng.integers(n, size=count, dtype=np.int32), rng.integers(p, size=count, dtype=np.int32)
+    X = sparse.csr_matrix((rng.standard_normal(count), places), shape=(n, p))
+    return {"X": X, "y": _targets(X, rng.choice(p, n_active, replace=False), rng)}
+
+
+def _bundled(loader):
+    return dict(zip("Xy", loader(return_X_y=True), strict=True))
+
+
+BUILT_IN = {
+    "diabetes": lambda: _bundled(load_diabetes),
+    "digits": lambda: _bundled(load_digits),
+    "wide": lambda: correlated(500, 5000, 50),
+    "tall": lambda: correlated(20_000, 500, 50),
+    "sparse": lambda: scattered(10_000, 50_000, 1e-3, 200),
+}
+
+
+def _read(path):
+    with np.load(path) as archive:
+        data = dict(archive)
+    if "indptr" in data:
+        arrays = data["data"], data["indices"], data["indptr"]
+        data["X"] = sparse.csr_matrix(arrays, shape=tuple(data["shape"]))
+    return data
+
+
+def load(name, folder, layout):
+    """Return `X` and `y` in float64 and the `groups` labels, or None if the data is not there."""
+    if name in BUILT_IN:
+        data = BUILT_IN[name]()
+    elif folder is not None:
+        data = _read(folder / f"{name}.npz")
+    else:
+        return None
+    X = data["X"].astype(np.float64)
+    if sparse.issparse(X):
+        X = X.tocsr() if layout == "rows" else X.tocsc()
+    else:
+        X = np.asarray(X, order="C" if layout == "rows" else "F")
+    return X, data["y"].astype(np.float64), data.get("groups")

@@ -1,0 +1,71 @@
+"""The benchmarks. A new one needs a function that makes its cases, and a line in `SUITES`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.case import Case
+
+LASSO_DATA = (
+    *("leukemia", "riboflavin", "colon", "gasoline", "mice", "meg", "california", "a8a", "imdb"),
+    *("diabetes", "digits", "wide", "tall", "sparse"),
+)
+
+
+def _fits(case, divisors):
+    top = case.alpha_max()
+    return [replace(case, label=f"1/{d}", alphas=np.array([top / d])) for d in divisors]
+
+
+def _path(case, divisor, count=100):
+    alphas = case.alpha_max() * np.geomspace(1, 1 / divisor, count)
+    return replace(case, label=f"path to 1/{divisor}", alphas=alphas)
+
+
+def _lasso(name, X, y, groups):
+    return Case(name, "", X, y if y.ndim == 1 else y[:, 0].copy(), np.empty(0))
+
+
+def _centered(case):
+    """Path functions fit no intercept, so dense data is centred beforehand."""
+    X = case.X - case.X.mean(axis=0) if isinstance(case.X, np.ndarray) else case.X
+    return replace(case, X=X, y=case.y - case.y.mean(axis=0), intercept=False)
+
+
+def lasso_fits(*data):
+    return _fits(_lasso(*data), (2, 10, 50, 500))
+
+
+def lasso_paths(*data):
+    case = _centered(_lasso(*data))
+    return [_path(case, 100), _path(case, 1000)]
+
+
+def lasso_cv(*data):
+    case = _lasso(*data)
+    return [replace(_path(case, 100), calibration=_path(_centered(case), 100))]
+
+
+def lasso_search(*data):
+    return [_path(_lasso(*data), 100, count=20)]
+
+
+class Suite(NamedTuple):
+    """`kind` names a module of contenders; `calibration`, the one that finds their tolerances."""
+
+    kind: str
+    datasets: tuple[str, ...]
+    cases: Callable
+    calibration: str | None = None
+    tuned: bool = True
+
+
+SUITES = {
+    "lasso": Suite("lasso", LASSO_DATA, lasso_fits),
+    "lasso-path": Suite("lasso_path", LASSO_DATA, lasso_paths),
+    "lasso-cv": Suite("lasso_cv", LASSO_DATA, lasso_cv, calibration="lasso_path"),
+    "lasso-path-defaults": Suite("lasso_path", LASSO_DATA, lambda *data: lasso_paths(*data)[:1], tuned=False),
+    "lasso-search": Suite("lasso_search", LASSO_DATA, lasso_search, tuned=False),
+}

@@ -1,0 +1,156 @@
+"""Choosing `alpha` by cross-validation, for any estimator that can state its problem."""
+
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+from scipy.sparse.linalg import LinearOperator
+from sklearn import get_config
+from sklearn.model_selection import check_cv
+from sklearn.utils.metadata_routing import (
+    MetadataRouter,
+    MethodMapping,
+    get_routing_for_object,
+    process_routing,
+)
+from sklearn.utils.validation import column_or_1d
+
+from skvarpro._typing import Array, MatrixLike
+from skvarpro.core.problem import Problem
+from skvarpro.linear_model.base import LinearPredictor, PenalizedRegressor, warn_unless_converged
+from skvarpro.linear_model.folds import Folds
+from skvarpro.linear_model.parameters import check_option
+from skvarpro.linear_model.path import AlphaGrid, with_progress
+from skvarpro.linear_model.threads import share_blas_threads
+from skvarpro.solvers import solve_path
+
+_SEARCH_PARAMETERS = ("eps", "alphas", "cv", "rule", "verbose", "n_jobs")
+
+
+class PenalizedRegressorCV(LinearPredictor):
+    """Runs the path of `_model` on each fold, then fits it on all the data."""
+
+    eps: float
+    alphas: Any
+    cv: Any
+    rule: str
+    verbose: bool | int
+    n_jobs: int | None
+
+    _model: ClassVar[type[PenalizedRegressor]]
+
+    def _candidates(self, parameters: dict[str, Any]) -> list[dict[str, Any]]:
+        """Return the model's parameters for each path: one for each `l1_ratio`, if it has one."""
+        ratios = parameters.get("l1_ratio")
+        if np.ndim(ratios) == 0:
+            return [parameters]
+        if np.ndim(ratios) > 1 or not np.size(ratios):
+            raise ValueError(f"l1_ratio must be a number or a list of numbers, got {ratios!r}.")
+        return [parameters | {"l1_ratio": ratio} for ratio in ratios]  # type: ignore[union-attr]
+
+    def fit(self, X: MatrixLike, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Choose ``alpha`` by cross-validation, then fit on all the data.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or LinearOperator of shape (n_samples, n_features)
+            Training data. It is never modified.
+        y : array-like of shape (n_samples,), or (n_samples, n_targets) for a multi-task model
+            Targets.
+        sample_weight : float or array-like of shape (n_samples,), default=None
+            How many times each sample counts, in the grid, the fits and the errors.
+        **params
+            Metadata for the splitter, such as ``groups``. It needs metadata routing enabled.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        grid, rule = AlphaGrid(self.alphas, self.eps), check_option(self.rule, "rule", ("min", "1se"))
+        if not (self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs)):
+            raise ValueError(f"n_jobs must be None or a non-zero integer, got {self.n_jobs!r}.")
+        shared = self.get_params(deep=False)
+        for name in _SEARCH_PARAMETERS:
+            del shared[name]
+        candidates = self._candidates(shared)
+        model = self._model(**candidates[0])
+        inputs, design, penalty, settings = model._prepare(X, y, sample_weight)
+        if not model._couples_targets and inputs.y.ndim > 1:
+            inputs = inputs._replace(y=self._single_target(inputs.y.T))
+        penalties = [penalty]
+        penalties += [model.set_params(**other)._penalty() for other in candidates[1:]]
+
+        splits = self._split(X, inputs.y.T, sample_weight, params)
+        folds = Folds(design, inputs.y, splits, grid.n_passes * len(penalties))
+        grids = [grid.values([Problem(folds.whole, penalty)]) for penalty in penalties]
+        n_jobs = min(effective_n_jobs(self.n_jobs), len(folds.folds))
+        with share_blas_threads(n_jobs):
+            results = Parallel(self.n_jobs, prefer="threads", return_as="generator")(
+                delayed(folds.validate)(fold, penalties, grids, settings) for fold in folds.folds
+            )
+            errors, outcomes = zip(
+                *with_progress(results, len(folds.folds), "fold", self.verbose), strict=True
+            )
+
+        mse = np.moveaxis(errors, 0, -1)
+        best, at_min, at_1se = _choose(mse)
+        alpha = float(grids[best][at_min if rule == "min" else at_1se])
+        problem = Problem(folds.whole, penalties[best])
+        solution = next(solve_path(problem, [alpha * design.n_samples], settings))
+        model.set_params(**candidates[best])._store([problem], [solution], inputs)
+
+        vars(self).pop("feature_names_in_", None)
+        vars(self).update({name: value for name, value in vars(model).items() if name[-1] == "_"})
+        self.alpha_ = alpha
+        self.alpha_min_, self.alpha_1se_ = grids[best][[at_min, at_1se]].tolist()
+        self.alphas_ = np.array(grids) if len(grids) > 1 and grid.given is None else grids[0]
+        self.mse_path_ = mse if len(grids) > 1 else mse[0]
+        if "l1_ratio" in shared:
+            self.l1_ratio_ = candidates[best]["l1_ratio"]
+        warn_unless_converged([*sum(outcomes, []), solution.outcome], settings)
+        return self
+
+    def _single_target(self, y: Array) -> Array:
+        if y.shape[1] > 1:
+            raise ValueError(
+                f"y must be 1-D for {type(self).__name__}, got shape {y.shape}. For multi-task"
+                " outputs, use VarProMultiTaskLassoCV."
+            )
+        return column_or_1d(y, warn=True)
+
+    def _split(self, X: MatrixLike, y: Array, sample_weight: Any, params: dict[str, Any]) -> Any:
+        splitter = check_cv(self.cv)
+        if get_config()["enable_metadata_routing"]:
+            if get_routing_for_object(splitter).consumes("split", ["sample_weight"]):
+                params["sample_weight"] = sample_weight
+            params = process_routing(self, "fit", **params).splitter.split
+        elif params:
+            raise ValueError(
+                "Passing extra keyword arguments to fit is only supported if"
+                f" enable_metadata_routing=True is set with sklearn.set_config, got {list(params)}."
+            )
+        return splitter.split(np.empty((len(y), 0)) if isinstance(X, LinearOperator) else X, y, **params)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Return the routing of ``fit``'s metadata to the splitter."""
+        # check_cv would use up a generator of splits, which takes no metadata anyway.
+        splitter = check_cv(self.cv if hasattr(self.cv, "split") else None)
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        return router.add(
+            splitter=splitter, method_mapping=MethodMapping().add(caller="fit", callee="split")
+        )
+
+
+def mean_and_standard_error(mse: Array) -> tuple[Array, Array]:
+    """Summarise errors over the folds, which lie along the last axis."""
+    n_folds = mse.shape[-1]
+    return mse.mean(axis=-1), mse.std(axis=-1) / np.sqrt(max(n_folds - 1, 1))
+
+
+def _choose(mse: Array) -> tuple[int, int, int]:
+    """Return the best path, its best point, and its first point within a standard error."""
+    mean, error = mean_and_standard_error(mse)
+    best, at_min = map(int, np.unravel_index(mean.argmin(), mean.shape))
+    return best, at_min, int(np.argmax(mean[best] <= mean[best, at_min] + error[best, at_min]))

@@ -1,0 +1,127 @@
+"""The folds of a cross-validation: views of one design that differ only in their weights."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from skvarpro._typing import Array
+from skvarpro.core.designs import Design, make_design
+from skvarpro.core.designs.moments import Moments
+from skvarpro.core.least_squares import LeastSquares
+from skvarpro.core.linalg import MAX_FACTOR_SIZE
+from skvarpro.core.penalties import Penalty
+from skvarpro.core.problem import Problem
+from skvarpro.linear_model.base import in_user_units
+from skvarpro.solvers import Outcome, Settings, solve_path
+
+# Predictions that are held at once.
+_MAX_PREDICTIONS = 2**21
+
+
+@dataclass
+class Fold:
+    """The rows of `X` in a split. With `held_out` moments, the fold needs no pass over `X`."""
+
+    train: Array
+    test: Array
+    held_out: Moments | None = None
+
+
+class Folds:
+    """A design with its splits, and `whole`, the data term of all its rows."""
+
+    def __init__(
+        self, design: Design, y: Array, splits: Iterable[tuple[Array, Array]], n_passes: float
+    ) -> None:
+        self.design, self.y, self.n_passes = design, y, n_passes
+        self.weights = np.ones(y.shape[-1]) if design.weights is None else design.weights
+        rows = np.arange(y.shape[-1])
+        self.folds = [Fold(_rows(rows, train), _rows(rows, test)) for train, test in splits]
+        if not self.folds:
+            raise ValueError("cv must give at least one split, got none.")
+        for index, fold in enumerate(self.folds):
+            for name, part in (("training", fold.train), ("test", fold.test)):
+                if not self.weights[part].any():
+                    raise ValueError(
+                        f"cv must leave samples of positive weight in every {name} set, got none"
+                        f" in split {index}."
+                    )
+        with np.errstate(all="ignore"):  # X is yet to be checked
+            self.total = self._share_moments()
+        self.whole = LeastSquares(design, y, moments=self.total)
+
+    def _counts(self, *parts: Array) -> Array:
+        return np.bincount(np.concatenate(parts), minlength=self.weights.size)
+
+    def _share_moments(self) -> Moments | None:
+        """On tall data, form the held-out moments of each fold, and return the total."""
+        design, folds = self.design, self.folds
+        if not (
+            design.prefers_gram(0, self.n_passes * len(folds))
+            and len(folds) * design.n_features**2 <= MAX_FACTOR_SIZE**2
+            and all((self._counts(fold.train, fold.test) == 1).all() for fold in folds)
+        ):
+            return None
+        target = design.prepare(self.y)[0]
+        parts = [
+            design.moments(target, np.flatnonzero(self._counts(fold.test)[design.rows]))
+            for fold in folds
+        ]
+        is_partition = (self._counts(*(fold.test for fold in folds)) == 1).all()
+        total = reduce(add, parts) if is_partition else design.moments(target)
+        if not total.is_accurate(design.center, total):
+            return None
+        for fold, part in zip(folds, parts, strict=True):
+            fold.held_out = part
+        return total
+
+    def validate(
+        self, fold: Fold, penalties: list[Penalty], grids: list[Array], settings: Settings
+    ) -> tuple[list[Array], list[Outcome]]:
+        """Return the held-out mean squared errors along each penalty's path, and the outcomes."""
+        moments = None
+        if self.total is not None and fold.held_out is not None:
+            moments = self.total - fold.held_out
+            moments = moments if moments.is_accurate(self.design.center, self.total) else None
+        design = self.design.reweighted(self.weights * self._counts(fold.train))
+        data = LeastSquares(design, self.y, self.n_passes, moments)
+        errors, outcomes = [], []
+        for penalty, alphas in zip(penalties, grids, strict=True):
+            lams = (alphas * design.n_samples).tolist()
+            solutions = list(solve_path(Problem(data, penalty), lams, settings))
+            used = np.zeros(design.n_features, dtype=bool)
+            used[np.concatenate([solution.columns for solution in solutions])] = True
+            positions = np.cumsum(used) - 1
+            coefs = np.zeros((alphas.size, *self.y.shape[:-1], positions[-1] + 1))
+            intercepts = np.zeros(coefs.shape[:-1])
+            for index, solution in enumerate(solutions):
+                values, intercepts[index] = in_user_units(data, solution)
+                coefs[index][..., positions[solution.columns]] = values
+            errors.append(self._errors(fold, np.flatnonzero(used), coefs, intercepts))
+            outcomes += [solution.outcome for solution in solutions]
+        return errors, outcomes
+
+    def _errors(self, fold: Fold, columns: Array, coefs: Array, intercepts: Array) -> Array:
+        if fold.held_out is not None:
+            errors = fold.held_out.mean_squared_errors(columns, coefs, intercepts - self.whole.offset)
+            if errors is not None:
+                return errors.reshape(len(coefs), -1).mean(axis=1)
+        design = make_design(self.design.X, self.weights * self._counts(fold.test))
+        held_out, target = design.take(columns), design.prepare(self.y)[0]
+        errors, step = np.empty(len(coefs)), max(1, _MAX_PREDICTIONS // target.size)
+        for start in range(0, len(coefs), step):
+            part = slice(start, start + step)
+            residuals = held_out.predict(coefs[part]) - target
+            residuals += intercepts[part, ..., None] * design.roots
+            errors[part] = np.square(residuals).reshape(len(residuals), -1).mean(axis=1)
+        return errors
+
+
+def _rows(rows: Array, selection: Array) -> Array:
+    try:
+        return rows[np.asarray(selection)] if len(selection) else rows[:0]
+    except IndexError as error:
+        raise ValueError(f"cv must give row indices of X, but {error}") from None

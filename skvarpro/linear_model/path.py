@@ -1,0 +1,186 @@
+"""Regularisation paths, for any estimator that can state its problem."""
+
+from collections.abc import Iterable, Iterator
+from numbers import Integral
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from sklearn.base import clone
+
+from skvarpro._typing import Array, MatrixLike
+from skvarpro.core.least_squares import LeastSquares
+from skvarpro.core.problem import Problem
+from skvarpro.linear_model.base import PenalizedRegressor, in_user_units, warn_unless_converged
+from skvarpro.linear_model.parameters import check_count, check_number
+from skvarpro.solvers import Outcome, lam_max, solve_path
+
+_Item = TypeVar("_Item")
+
+
+class RegularizationPath(NamedTuple):
+    """Solutions for decreasing ``alphas``, which lie along the last axis of every field."""
+
+    alphas: Array
+    coefs: Array
+    intercepts: Array
+    dual_gaps: Array
+
+
+def with_progress(items: Iterable[_Item], total: int, unit: str, verbose: Any) -> Iterator[_Item]:
+    """Iterate, with a progress bar if `verbose` is set."""
+    if not isinstance(verbose, (Integral, np.bool_)) or verbose < 0:
+        raise ValueError(f"verbose must be a boolean or an integer >= 0, got {verbose!r}.")
+    if not verbose:
+        return iter(items)
+    from tqdm.auto import tqdm  # slow to import
+
+    return iter(tqdm(items, total=total, unit=unit))
+
+
+def _largest_alpha(problems: list[Problem]) -> float:
+    return max(lam_max(problem) for problem in problems) / problems[0].data.design.n_samples
+
+
+class AlphaGrid:
+    """The parameters `alphas` and `eps`: given values, or a count down from the largest."""
+
+    def __init__(self, alphas: Any, eps: Any) -> None:
+        self.eps = check_number(eps, "eps", upper=1)
+        if self.eps == 0:
+            raise ValueError(f"eps must be above 0, got {eps!r}.")
+        self.given: Array | None = None
+        if alphas is None or isinstance(alphas, Integral):
+            self.size = 100 if alphas is None else check_count(alphas, "alphas")
+            return
+        values = np.asarray(alphas)
+        if values.dtype.kind not in "iuf" or values.ndim != 1 or not values.size:
+            raise ValueError(f"alphas must be a count or a 1-D list of numbers, got {alphas!r}.")
+        for extreme in (values.min(), values.max()):
+            check_number(float(extreme), "each of alphas")
+        self.given, self.size = np.sort(values.astype(np.float64))[::-1].copy(), values.size
+
+    @property
+    def n_passes(self) -> float:
+        """How many passes over the design a path is expected to cost."""
+        return 3 + 0.6 * self.size
+
+    def values(self, problems: list[Problem]) -> Array:
+        """Return the decreasing grid for these problems."""
+        if self.given is not None:
+            return self.given
+        top = _largest_alpha(problems)
+        if top == np.inf:
+            raise ValueError(
+                "alphas must be a list of values when l1_ratio=0, since no alpha empties a ridge"
+                f" model, got {self.size}."
+            )
+        if top == 0:  # every alpha gives the same model
+            return np.full(self.size, np.finfo(np.float64).resolution)
+        return top * self.eps ** np.linspace(0, 1, self.size)
+
+
+def trace_path(
+    model: PenalizedRegressor,
+    X: MatrixLike,
+    y: Any,
+    sample_weight: Any,
+    grid: AlphaGrid,
+    coef_init: Any = None,
+    verbose: Any = False,
+) -> tuple[RegularizationPath, list[Outcome]]:
+    """Return the path of `model`, which this alters, and the outcome of each solve."""
+    inputs, design, penalty, settings = model._prepare(X, y, sample_weight)
+    problems = model._problems(LeastSquares(design, inputs.y, grid.n_passes), penalty)
+    alphas, shape = grid.values(problems), inputs.y.shape[:-1]
+    starts = [None] if coef_init is None else model._starts(problems, coef_init)
+    if coef_init is not None and starts[0] is None:
+        raise ValueError(
+            f"coef_init must be finite and have shape {(*shape, design.n_features)},"
+            f" got shape {np.shape(coef_init)}."
+        )
+    coefs = np.zeros((len(problems), *problems[0].data.correlation.shape, grid.size), inputs.dtype)
+    intercepts = np.zeros((*coefs.shape[:-2], grid.size), inputs.dtype)
+    lams, outcomes = (alphas * design.n_samples).tolist(), []
+    for task, problem in enumerate(problems):
+        solutions = solve_path(problem, lams, settings, starts[0])
+        for index, solution in enumerate(with_progress(solutions, grid.size, "alpha", verbose)):
+            values, intercepts[task, ..., index] = in_user_units(problem.data, solution)
+            coefs[task, ..., index][..., solution.columns] = values
+            outcomes.append(solution.outcome)
+    gaps = np.array([outcome.gap for outcome in outcomes]) / design.n_samples
+    path = RegularizationPath(
+        alphas,
+        coefs.reshape(*shape, design.n_features, grid.size),
+        intercepts.reshape(*shape, grid.size),
+        gaps.reshape(-1, grid.size) if len(problems) > 1 else gaps,
+    )
+    warn_unless_converged(outcomes, settings)
+    return path, outcomes
+
+
+def _unfitted_copy(estimator: Any) -> PenalizedRegressor:
+    if not isinstance(estimator, PenalizedRegressor):
+        raise ValueError(
+            f"estimator must be a skvarpro estimator with an alpha parameter, got {estimator!r}."
+        )
+    return clone(estimator)
+
+
+def regularization_path(
+    estimator: Any,
+    X: MatrixLike,
+    y: Any,
+    *,
+    alphas: Any = 100,
+    eps: float = 1e-3,
+    sample_weight: Any = None,
+) -> RegularizationPath:
+    """Fit an estimator for many values of ``alpha``, each fit starting from the last.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A skvarpro estimator with an ``alpha``. All its other parameters apply, but for
+        ``warm_start``. It is not modified.
+    X : array-like, sparse matrix or LinearOperator of shape (n_samples, n_features)
+        Training data.
+    y : array-like of shape (n_samples,) or (n_samples, n_targets)
+        Targets.
+    alphas : int or array-like, default=100
+        The values, or how many to space geometrically down from `alpha_max`.
+    eps : float, default=1e-3
+        The ratio of the last value to the first, if ``alphas`` is a count.
+    sample_weight : array-like of shape (n_samples,), default=None
+        How many times each sample counts.
+
+    Returns
+    -------
+    RegularizationPath
+        ``alphas`` in decreasing order, and ``coefs``, ``intercepts`` and ``dual_gaps`` shaped
+        like the estimator's attributes, with one more axis at the end.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from skvarpro import VarProLasso, regularization_path
+    >>> path = regularization_path(VarProLasso(), *load_diabetes(return_X_y=True), alphas=5)
+    >>> (path.coefs != 0).sum(axis=0)
+    array([ 0,  4,  7,  8, 10])
+    """
+    return trace_path(_unfitted_copy(estimator), X, y, sample_weight, AlphaGrid(alphas, eps))[0]
+
+
+def alpha_max(estimator: Any, X: MatrixLike, y: Any, *, sample_weight: Any = None) -> float:
+    """Return the smallest ``alpha`` at which every penalised coefficient is zero.
+
+    The arguments are those of `regularization_path`. For a pure ridge penalty it is infinite.
+
+    Examples
+    --------
+    >>> from skvarpro import VarProLasso, alpha_max
+    >>> round(alpha_max(VarProLasso(), [[0], [2]], [0, 6]), 6)
+    3.0
+    """
+    model = _unfitted_copy(estimator)
+    inputs, design, penalty, _ = model._prepare(X, y, sample_weight)
+    return _largest_alpha(model._problems(LeastSquares(design, inputs.y, 0), penalty))
