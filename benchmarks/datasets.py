@@ -23,6 +23,15 @@ def correlated(n, p, n_active, n_targets=None, correlation=0.5):
     return {"X": X, "y": _targets(X, rng.choice(p, n_active, replace=False), rng, n_targets)}
 
 
+def grouped(n, n_groups, n_active):
+    """Correlated columns in groups of 1 to 12."""
+    rng = np.random.default_rng(0)
+    groups = np.arange(n_groups).repeat(rng.integers(1, 13, n_groups))
+    X = correlated(n, groups.size, 1)["X"]
+    support = np.flatnonzero(np.isin(groups, rng.choice(n_groups, n_active, replace=False)))
+    return {"X": X, "y": _targets(X, support, rng), "groups": groups}
+
+
 def scattered(n, p, density, n_active):
     """A sparse design with Gaussian entries at random places."""
     rng = np.random.default_rng(0)
@@ -42,6 +51,10 @@ BUILT_IN = {
     "wide": lambda: correlated(500, 5000, 50),
     "tall": lambda: correlated(20_000, 500, 50),
     "sparse": lambda: scattered(10_000, 50_000, 1e-3, 200),
+    "wide-groups": lambda: grouped(400, 600, 15),
+    "tall-groups": lambda: grouped(10_000, 80, 15),
+    "5-targets": lambda: correlated(300, 3000, 30, n_targets=5),
+    "60-targets": lambda: correlated(200, 2000, 30, n_targets=60),
 }
 
 

@@ -12,6 +12,8 @@ LASSO_DATA = (
     *("leukemia", "riboflavin", "colon", "gasoline", "mice", "meg", "california", "a8a", "imdb"),
     *("diabetes", "digits", "wide", "tall", "sparse"),
 )
+GROUP_DATA = ("bardet", "birthwt", "meg", "mice", "wheat", "imdb", "wide-groups", "tall-groups")
+MULTI_TASK_DATA = ("meg", "wheat", "sarcos", "5-targets", "60-targets")
 
 
 def _fits(case, divisors):
@@ -52,6 +54,20 @@ def lasso_search(*data):
     return [_path(_lasso(*data), 100, count=20)]
 
 
+def _fits_and_path(case):
+    return [*_fits(case, (2, 10, 50)), _path(_centered(case), 50)]
+
+
+def group_cases(name, X, y, groups):
+    """Use the data's own groups, or else contiguous groups of five."""
+    sizes = np.bincount(np.arange(X.shape[1]) // 5 if groups is None else groups)
+    return _fits_and_path(replace(_lasso(name, X, y, groups), sizes=sizes))
+
+
+def multi_task_cases(name, X, y, groups):
+    return _fits_and_path(Case(name, "", X, y, np.empty(0)))
+
+
 class Suite(NamedTuple):
     """`kind` names a module of contenders; `calibration`, the one that finds their tolerances."""
 
@@ -68,4 +84,6 @@ SUITES = {
     "lasso-cv": Suite("lasso_cv", LASSO_DATA, lasso_cv, calibration="lasso_path"),
     "lasso-path-defaults": Suite("lasso_path", LASSO_DATA, lambda *data: lasso_paths(*data)[:1], tuned=False),
     "lasso-search": Suite("lasso_search", LASSO_DATA, lasso_search, tuned=False),
+    "group": Suite("group", GROUP_DATA, group_cases),
+    "multi-task": Suite("multi_task", MULTI_TASK_DATA, multi_task_cases),
 }

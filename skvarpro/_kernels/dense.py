@@ -51,6 +51,46 @@ def add_gram(vectors: Array, start: int, gram: Array) -> None:
 
 
 @kernel
+def add_triangle(block: Array, by_rows: bool, gram: Array) -> None:
+    """Add to the upper triangle of `gram` the products of the rows of `block`, or its columns."""
+    height, width = block.shape
+    flag, size, length = (TRANSPOSE, height, width) if by_rows else (NO, width, height)
+    dsyrk(LOWER, flag, size, length, 1.0, block, width, 1.0, gram, size)
+
+
+@kernel
+def add_narrow_gram(
+    X: Array,
+    rows: Array,
+    roots: Array,
+    subset: Array,
+    shifts: Array,
+    probes: Array,
+    work: Array,
+    gram: Array,
+) -> None:
+    """Add the Gram matrix of the shifted, weighted columns of `X[rows[subset]]` and `probes`."""
+    size, tile = work.shape
+    p = shifts.size
+    for start in range(0, subset.size, tile):
+        count = np.uintp(tile if start + tile < subset.size else subset.size - start)
+        for i in range(count):
+            position = np.uintp(subset[np.uintp(start) + i])
+            row, root = np.uintp(rows[position]), roots[position]
+            for j in range(p):
+                work[j, i] = (X[row, j] - shifts[j]) * root
+        for j in range(size - p):
+            for i in range(count):
+                work[np.uintp(p + j), i] = probes[j, np.uintp(start) + i]
+        for a in range(size):
+            for b in range(a + 1):
+                total = 0.0
+                for i in range(count):
+                    total += work[a, i] * work[b, i]
+                gram[a, b] = gram[b, a] = gram[a, b] + total
+
+
+@kernel
 def copy_submatrix(matrix: Array, indices: Array, out: Array) -> None:
     """Copy `matrix[indices][:, indices]` to the leading block of `out`."""
     for i in range(indices.size):
@@ -61,15 +101,34 @@ def copy_submatrix(matrix: Array, indices: Array, out: Array) -> None:
 
 @kernel
 def gather(
-    X: Array, rows: Array, columns: Array, shifts: Array, roots: Array, tile: int, out: Array
+    X: Array,
+    rows: Array,
+    columns: Array,
+    roots: Array,
+    tile: int,
+    center: bool,
+    means: Array,
+    out: Array,
 ) -> None:
-    """Set `out` to `((X[rows][:, columns] - shifts) * roots[:, None]).T`, `tile` rows at a time."""
-    for start in range(0, rows.size, tile):
-        stop = start + tile if start + tile < rows.size else rows.size
+    """Copy weighted columns of `X[rows]` to the rows of `out`, `tile` samples at a time.
+
+    With `center` their means are removed, and stored. Shifting by the first sample beforehand
+    keeps the digits of a column with a large mean, and makes a constant one exactly zero.
+    """
+    n = rows.size
+    for start in range(0, n, tile):
+        stop = start + tile if start + tile < n else n
         for j in range(columns.size):
-            column, shift = np.uintp(columns[j]), shifts[j]
+            column = np.uintp(columns[j])
+            shift = X[rows[0], column] if center else 0.0
             for i in range(np.uintp(start), np.uintp(stop)):
                 out[j, i] = (X[np.uintp(rows[i]), column] - shift) * roots[i]
+    for j in range(columns.size if center else 0):
+        total = 0.0
+        for i in range(n):
+            total += out[j, i] * roots[i]
+        daxpy(n, -total / n, roots, 1, (out, j * n), 1)
+        means[columns[j]] = X[rows[0], columns[j]] + total / n
 
 
 @kernel

@@ -10,12 +10,15 @@ what a sweep keeps current:
 - None at all: `state` holds correlations that stay fixed, so a sweep is a proximal step.
 """
 
+from math import copysign, sqrt
 from typing import Any
 
 import numpy as np
 
 from skvarpro._kernels.jit import daxpy, kernel, subroutine
 from skvarpro._typing import Array
+
+_BLOCK_STEPS = 4
 
 
 @subroutine
@@ -54,19 +57,116 @@ def sweep_coordinates(
     sparse: Any,
     state: Array,
     x: Array,
-    visit: Array,
     norms: Array,
-    ridge: Array,
-    slopes: Array,
+    weights: Array,
+    slope: float,
+    ridge: float,
+    positive: bool,
 ) -> None:
-    """Minimise exactly along each coordinate in `visit`; `norms` are squared column norms."""
-    for j in visit:
+    """Minimise exactly along each coordinate; `slope` and `ridge` are per unit of its weight."""
+    for j in range(x.size):
         pull = _correlation(dense, sparse, j, state) + norms[j] * x[j]
-        new = 0.0
-        if norms[j] > 0 and pull > slopes[0, j]:
-            new = (pull - slopes[0, j]) / (norms[j] + ridge[j])
-        elif norms[j] > 0 and -pull > slopes[1, j]:
-            new = (pull + slopes[1, j]) / (norms[j] + ridge[j])
+        bound, new = slope * weights[j], 0.0
+        if norms[j] > 0 and (pull > bound or (pull < -bound and not positive)):
+            new = (pull - copysign(bound, pull)) / (norms[j] + ridge * weights[j])
         if new != x[j]:
             _move(gram, dense, sparse, j, new - x[j], state)
             x[j] = new
+
+
+@kernel
+def measure_blocks(
+    gram: Array,
+    dense: Array,
+    sparse: Any,
+    state: Array,
+    bounds: Array,
+    starts: Array,
+    blocks: Array,
+    curvatures: Array,
+) -> None:
+    """Pack each group's Gram matrix into `blocks`, and bound its norm. `state` is a zero vector."""
+    for g in range(curvatures.size):
+        first, size = bounds[g], bounds[g + 1] - bounds[g]
+        squares = largest = 0.0
+        for a in range(size):
+            _move(None, dense, sparse, first + a, -1.0, state)
+            row = 0.0
+            for b in range(size):
+                if gram is not None:
+                    entry = gram[first + a, first + b]
+                elif b < a:
+                    entry = blocks[starts[g] + b * size + a]
+                else:
+                    entry = _correlation(dense, sparse, first + b, state)
+                blocks[starts[g] + a * size + b] = entry
+                squares += entry * entry
+                row += entry if entry > 0 else -entry
+            _move(None, dense, sparse, first + a, 1.0, state)
+            largest = row if row > largest else largest
+        curvatures[g] = largest if largest < sqrt(squares) else sqrt(squares)
+
+
+@kernel
+def sweep_groups(
+    gram: Array,
+    dense: Array,
+    sparse: Any,
+    state: Array,
+    x: Array,
+    bounds: Array,
+    curvatures: Array,
+    starts: Array,
+    blocks: Array,
+    weights: Array,
+    shares: tuple[float, float, float],
+    positive: bool,
+    work: Array,
+    repeats: int,
+    tol: float,
+) -> None:
+    """Take proximal steps on each group in turn; `state` and `x` have a row for each target.
+
+    `shares` scale `weights` into those of the group's norm, its ℓ1 norm and its ridge. Sweeps
+    repeat until no step changes a gradient by more than `tol` times the norm's weight.
+    """
+    n_targets, pull, new, trial = x.shape[0], work[0], work[1], work[2]
+    for _ in range(repeats):
+        settled = True
+        for g in range(weights.size):
+            first, size, curvature = bounds[g], bounds[g + 1] - bounds[g], curvatures[g]
+            strength, slope = shares[0] * weights[g], shares[1] * weights[g]
+            for t in range(n_targets):
+                for a in range(size):
+                    pull[t, a] = _correlation(dense, sparse, first + a, state[t])
+                    new[t, a] = x[t, first + a]
+            # Further steps on the group alone are cheap, as they need only its Gram matrix.
+            for step in range(_BLOCK_STEPS if size > 1 and blocks.size else 1):
+                norm = moved = 0.0
+                for t in range(n_targets):
+                    for a in range(size):
+                        z = pull[t, a] + curvature * new[t, a]
+                        low = z + slope if z < -slope and not positive else 0.0
+                        trial[t, a] = z - slope if z > slope else low
+                        norm += trial[t, a] * trial[t, a]
+                norm, shrink = sqrt(norm), 0.0
+                if norm > strength * (1 + 1e-13) and curvature > 0:
+                    shrink = (1 - strength / norm) / (curvature + shares[2] * weights[g])
+                for t in range(n_targets):
+                    for a in range(size):
+                        change = shrink * trial[t, a] - new[t, a]
+                        new[t, a] = shrink * trial[t, a]
+                        moved += change * change
+                        if change != 0 and size > 1 and blocks.size:
+                            for b in range(np.uintp(size)):
+                                pull[t, b] -= change * blocks[np.uintp(starts[g] + a * size) + b]
+                if curvature * sqrt(moved) <= tol * strength:
+                    break
+                settled = settled and step > 0
+            for t in range(n_targets):
+                for a in range(size):
+                    if new[t, a] != x[t, first + a]:
+                        _move(gram, dense, sparse, first + a, new[t, a] - x[t, first + a], state[t])
+                        x[t, first + a] = new[t, a]
+        if settled:
+            return

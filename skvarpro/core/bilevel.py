@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from skvarpro._typing import Array
-from skvarpro.core.linalg import dot
+from skvarpro.core.linalg import bounds_of, dot, gram_of_rows
 from skvarpro.core.problem import WorkingSet
-from skvarpro.core.systems import InnerSystem, RidgeSolution, choose_system
+from skvarpro.core.systems import Directions, InnerSystem, RidgeSolution, choose_system
 
 _NEGLIGIBLE_VARIANCE = 1e-200
 _MAX_SIGN_UPDATES = 100
@@ -26,22 +26,22 @@ class Evaluation(NamedTuple):
 
     value: float
     coef: Array
-    # `x_g / η_g`, which stays finite at `η_g = 0`; its norm is at most 1 at the optimum.
+    # `x_g / η_g`, which stays finite at `η_g = 0`, and its norm, at most 1 at the optimum.
     rates: Array
+    speeds: Array
     # `∂f/∂η`.
     gradient: Array
-    ridge: RidgeSolution
     system: InnerSystem
 
 
 class Bilevel:
     """`f` on a working set. Each evaluation starts its inner solve from the previous one."""
 
-    def __init__(self, working_set: WorkingSet, lam: float, linear_solver: str = "auto") -> None:
+    def __init__(self, working_set: WorkingSet, lam: float, linear_solver: str, guess: Array) -> None:
         self.data, self.penalty = working_set.data, working_set.penalty
         self.lam, self.linear_solver = lam, linear_solver
         self.strengths = self.penalty.spread(self.penalty.strengths)
-        self.coef = working_set.zeros()
+        self.coef = guess
 
     def __call__(self, eta: Array) -> Evaluation:
         penalty, spread = self.penalty, self.penalty.spread(eta)
@@ -54,7 +54,7 @@ class Bilevel:
         kinks = penalty.kinks
         if kinks is None:
             system = self._system(variances, np.flatnonzero(variances))
-            solution = system.minimize(guess=self.coef)
+            solution = system.minimize(None, self.coef)
             pull, rest = solution.xi, 0.0
         else:
             system, solution = self._minimize_with_kinks(variances, kinks)
@@ -62,11 +62,28 @@ class Bilevel:
         self.coef = solution.coef
 
         rates = pull / np.where(self.strengths > 0, stiffness, np.inf)
-        squares = penalty.norms(rates) ** 2
+        speeds = penalty.norms(rates)
+        squares = speeds * speeds
         rest += dot(ridge * self.coef, self.coef) / 2
         value = solution.loss + rest + dot(penalty.strengths * eta, 1 + squares) / 2
         gradient = penalty.strengths * (1 - squares) / 2
-        return Evaluation(value, self.coef, rates, gradient, solution, system)
+        return Evaluation(value, self.coef, rates, speeds, gradient, system)
+
+    def unit_hessian(self, at: Evaluation, terms: Array) -> Array:
+        """Return the Hessian of `f` in these terms, with the rates scaled to unit norm."""
+        sizes, slots = self.penalty.sizes[terms], self.penalty.columns(terms)
+        speeds = np.maximum(at.speeds[terms], 1e-300).repeat(sizes)
+        directions, bounds = at.rates.take(slots, axis=-1) / speeds, bounds_of(sizes)
+        if directions.size == slots.size:
+            return at.system.coupling(Directions(slots, directions.ravel(), bounds))
+        # With several targets, the size of the system still does not depend on their number.
+        positions, ones = np.arange(slots.size + 1), np.ones(slots.size)
+        hessian = at.system.coupling(Directions(slots, ones, positions))
+        hessian *= gram_of_rows(directions.T)
+        if terms.size == slots.size:
+            return hessian
+        sums = Directions(positions[:-1], ones, bounds)
+        return sums.times(sums.times(hessian).T)
 
     def _system(self, variances: Array, active: Array) -> InnerSystem:
         system = choose_system(self.data, active.size, self.lam, self.linear_solver)

@@ -70,13 +70,9 @@ def _gap_function(
     return objective, gap_from
 
 
-def _free_slots(working_set: WorkingSet) -> Array:
-    return working_set.penalty.spread(working_set.penalty.weights == 0).nonzero()[0]
-
-
 def _leak(working_set: WorkingSet, coef: Array, correlation: Array) -> float:
     """Return the size of the residual's correlations with the free columns, once normalised."""
-    free = _free_slots(working_set)
+    free = working_set.free_slots
     pull, norms = correlation[..., free], working_set.data.squared_norms[free]
     if working_set.penalty.positive:
         pull = np.where(coef[..., free] > 0, pull, np.maximum(pull, 0))
@@ -111,7 +107,7 @@ class Certifier:
     def quick(self, working_set: WorkingSet, coefs: Array, lams: list[float]) -> list[Point]:
         """Certify several points in one pass over the design, with their residuals as duals."""
         fits = working_set.data.fit_whole(coefs)
-        return [self._point(working_set, *point) for point in zip(coefs, lams, fits, strict=True)]
+        return [self._point(working_set, coefs[i], lam, fits[i]) for i, lam in enumerate(lams)]
 
     def _point(self, working_set: WorkingSet, coef: Array, lam: float, fit: Fit) -> Point:
         data, penalty = working_set.data, self.problem.penalty
@@ -141,7 +137,7 @@ class Certifier:
         if self._leak_factor is None:
             self._leak_factor = inf
             if working_set.data.has_gram:
-                free = _free_slots(working_set)
+                free = working_set.free_slots
                 free = free[working_set.data.squared_norms[free] > 0]
                 norms = np.sqrt(working_set.data.squared_norms[free])
                 cosines = working_set.data.gram[np.ix_(free, free)] / norms / norms[:, None]
@@ -164,7 +160,7 @@ class Certifier:
         data, penalty = working_set.data, working_set.penalty
         residual = data.residual(coef)
         dual = residual if dual is None else dual
-        free = _free_slots(working_set)
+        free = working_set.free_slots
         pinned = free[coef[..., free] > 0] if penalty.positive else free
         if pinned.size:
             dual = data.columns.select(pinned).adjust(dual, np.zeros(1))
@@ -182,7 +178,8 @@ class Certifier:
 
         squared_error = dot(residual, residual)
         objective, gap_from = _gap_function(working_set, coef, lam, squared_error, inner, misfit)
-        rounding = 4 * EPS * data.magnitude(coef)
+        # Coefficients so huge that they cancel to nothing must not excuse any gap.
+        rounding = 4 * EPS * min(data.magnitude(coef), 1e10 * sqrt(data.whole.squared_norm))
         floor = rounding * (sqrt(squared_error) + rounding) + 16 * EPS * objective
         scores = self.problem.penalty.scores(correlation)
         return Point(working_set, coef, lam, objective, scores, gap_from, floor)

@@ -1,6 +1,7 @@
 """The data term `½|y - Ax|²`, whole and on a subset of the columns."""
 
 from copy import copy
+from math import isfinite
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -36,8 +37,8 @@ class LeastSquares:
                 self.form_gram(moments)
             else:
                 self.correlation = design.correlate(self.target)
-            finite = np.isfinite(dot(self.correlation, self.correlation) + self.squared_norm)
-        seen = not design.drops_rows and (self.gram is not None or self.target.all())
+            finite = isfinite(dot(self.correlation, self.correlation) + self.squared_norm)
+        seen = not design.drops_rows and (self.gram is not None or np.count_nonzero(self.target) == self.target.size)
         if not finite or not (seen or design.is_checked):
             design.check_finite()
         design.is_checked = True
@@ -55,6 +56,11 @@ class LeastSquares:
                 return
         self.gram, cross, _ = design.normal_equations(moments)
         self.correlation = cross.reshape(*self.target.shape[:-1], -1)
+
+    @property
+    def n_targets(self) -> int:
+        """The number of targets."""
+        return self.target.size // self.design.n_samples
 
     def single(self, task: int) -> Self:
         """Return the data term of one of the targets."""
@@ -137,8 +143,12 @@ class Subproblem:
 
     def magnitude(self, coef: Array) -> float:
         """Return `|y| + Σ |a_j| |x_j|`, to which the rounding of a residual is proportional."""
-        terms = np.abs(coef) * np.sqrt(self.squared_norms)
-        return self.whole.squared_norm**0.5 + float(terms.sum())
+        total = matmul(np.abs(coef), self._norms)
+        return self.whole.squared_norm**0.5 + (total.item() if total.size == 1 else total.sum())
+
+    @lazy
+    def _norms(self) -> Array:
+        return np.sqrt(self.squared_norms)[:, None]
 
     @property
     def uses_gram(self) -> bool:
@@ -149,8 +159,9 @@ class Subproblem:
 
     @property
     def product_cost(self) -> float:
-        """The cost of `fit`, or of one sweep, for one target."""
-        return DENSE_ENTRY * self.size**2 if self.uses_gram else 2 * self.columns.pass_cost
+        """The cost of `fit`, or of one sweep."""
+        cost = DENSE_ENTRY * self.size**2 if self.uses_gram else 2 * self.columns.pass_cost
+        return cost * self.whole.n_targets
 
     def residual(self, coef: Array) -> Array:
         """Return `y - A @ coef`."""
@@ -159,11 +170,26 @@ class Subproblem:
     def fit(self, coef: Array) -> Fit:
         """Measure `coef` on these columns."""
         if self.uses_gram:
-            correlation = self.correlation - matmul(coef, self.gram)
-            error = self.whole.squared_norm - dot(coef, self.correlation + correlation)
-            return Fit(max(error, 0.0), correlation, None)
+            correlation = self.correlation_from_gram(coef)
+            return Fit(self.error_from_correlation(coef, correlation), correlation, None)
         residual = self.residual(coef)
         return Fit(dot(residual, residual), self.columns.correlate(residual), residual)
+
+    def correlation_from_gram(self, coef: Array) -> Array:
+        """Return the correlations of the residual, without forming it."""
+        return self.correlation - matmul(coef, self.gram)
+
+    def error_from_correlation(self, coef: Array, correlation: Array) -> float:
+        """Return the squared error of `coef`, given the correlations of its residual."""
+        return max(self.whole.squared_norm - dot(coef, self.correlation + correlation), 0.0)
+
+    def error_from_state(self, coef: Array, state: Array) -> float:
+        """Return the squared error of `coef`, given the state that a sweep has left."""
+        if self.uses_gram:
+            return self.error_from_correlation(coef, state)
+        # Sparse columns leave the residual uncentred, by the amount in an extra entry.
+        shift = state[..., self.whole.design.n_samples :]
+        return dot(state, state) - 2 * dot(shift, shift)
 
     def sweep_arguments(self, fit: Fit) -> tuple[Any, ...] | None:
         """Return the storage and a fresh state for the sweep kernels, or None if there is none."""
@@ -176,23 +202,32 @@ class Subproblem:
         whole = self.whole
         if whole.gram is not None:
             correlations = whole.correlation - matmul(self.scatter(coefs), whole.gram)
-            explained = correlations.take(self.indices, axis=-1) + self.correlation
+            ours = correlations.take(self.indices, axis=-1)
             return [
-                Fit(max(whole.squared_norm - dot(coef, part), 0.0), correlation, None)
-                for coef, part, correlation in zip(coefs, explained, correlations, strict=True)
+                Fit(self.error_from_correlation(coefs[i], ours[i]), correlations[i], None)
+                for i in range(len(coefs))
             ]
         residuals = self.residual(coefs)
         correlations = self.correlate_whole(residuals)
-        return [Fit(dot(r, r), c, r) for r, c in zip(residuals, correlations, strict=True)]
+        # Indexing is several times quicker than iterating over an array.
+        return [Fit(dot(r := residuals[i], r), correlations[i], r) for i in range(len(coefs))]
 
     def correlate_whole(self, residual: Array) -> Array:
         """Return the correlations with all columns, ours being free of the noise of their means."""
         correlation = self.whole.design.correlate(residual)
-        correlation[..., self.indices] = self.columns.correlate(residual)
+        if self.whole.design.center:
+            correlation[..., self.indices] = self.columns.correlate(residual)
         return correlation
 
     def scatter(self, coef: Array) -> Array:
         """Return coefficients for all columns. Those of a column held twice add up."""
         full = np.zeros((*coef.shape[:-1], self.whole.design.n_features))
-        np.add.at(full, (..., self.indices), coef)
+        if self._has_repeats:
+            np.add.at(full, (..., self.indices), coef)
+        else:
+            full[..., self.indices] = coef
         return full
+
+    @lazy
+    def _has_repeats(self) -> bool:
+        return len(set(self.indices.tolist())) < self.size

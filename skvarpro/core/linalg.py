@@ -5,7 +5,7 @@ both. Products that may be large therefore go through `matmul`, not `@`.
 """
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from skvarpro._kernels.dense import add_gram, multiply, multiply_single
 from skvarpro._typing import Array
@@ -24,6 +24,13 @@ MAX_FACTOR_SIZE = 6000
 BLOCK_ENTRIES = 2**17
 # NumPy's BLAS makes fewer multiplications than this without waking its threads.
 _UNTHREADED = 9000
+
+
+def ones(size: int) -> Array:
+    """Return `np.ones(size)`, in a third of the time."""
+    out = np.empty(size)
+    out.fill(1.0)
+    return out
 
 
 def matmul(left: Array, right: Array) -> Array:
@@ -53,8 +60,15 @@ def matmul(left: Array, right: Array) -> Array:
 def dot(left: Array, right: Array) -> float:
     """Return the sum of the entrywise product."""
     if left.size < _UNTHREADED:
-        return float(np.vdot(left, right))
+        return float(left.dot(right) if left.ndim == 1 else np.vdot(left, right))
     return float(matmul(left.reshape(-1), np.ascontiguousarray(right).reshape(1, -1).T)[0])
+
+
+def bounds_of(sizes: Array) -> Array:
+    """Return where consecutive runs of these sizes start, and where the last one ends."""
+    bounds = np.zeros(sizes.size + 1, dtype=np.intp)
+    sizes.cumsum(out=bounds[1:])
+    return bounds
 
 
 def gram_of_rows(vectors: Array) -> Array:
@@ -69,7 +83,7 @@ class Cholesky:
     """The factor of a positive semi-definite matrix, damped just enough to exist."""
 
     def __init__(self, matrix: Array) -> None:
-        self.lower, failed = lapack.dpotrf(matrix.T, lower=True)
+        self.lower, failed = lapack.dpotrf(matrix.T, lower=True, clean=False)
         damping = 16 * EPS
         while failed and damping < 1:
             diagonal = matrix.diagonal()
@@ -80,3 +94,11 @@ class Cholesky:
     def solve(self, rhs: Array) -> Array:
         """Solve for one right-hand side, or for one in each row."""
         return lapack.dpotrs(self.lower, rhs.T, lower=True)[0].T if rhs.size else rhs
+
+    def half_solve(self, rhs: Array, transposed: bool = False) -> Array:
+        """Solve likewise with the lower factor alone, or with its transpose."""
+        if not rhs.size:
+            return rhs
+        if rhs.ndim == 1:
+            return blas.dtrsv(self.lower, rhs, lower=True, trans=transposed)
+        return blas.dtrsm(1.0, self.lower, rhs.T, lower=True, trans_a=transposed).T

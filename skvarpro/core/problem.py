@@ -1,10 +1,11 @@
 """A penalised least-squares problem, and its restriction to a working set of terms."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.least_squares import NO_INDICES, LeastSquares, Subproblem
 from skvarpro.core.penalties import Penalty
@@ -19,7 +20,9 @@ class Problem:
 
     def restrict(self, terms: Array = NO_INDICES) -> "WorkingSet":
         """Return the problem in which only these terms may be non-zero."""
-        data = Subproblem(self.data, NO_INDICES).changed(NO_INDICES, self.penalty.columns(terms))
+        data = Subproblem(self.data, NO_INDICES)
+        if terms.size:
+            data = data.changed(NO_INDICES, self.penalty.columns(terms))
         return WorkingSet(self, terms, data)
 
     def unpenalized(self) -> Self:
@@ -40,15 +43,28 @@ class WorkingSet:
         self.problem, self.terms, self.data = problem, terms, data
         self.penalty = problem.penalty.restrict(terms)
 
-    def changed(self, keep: Array, new: Array) -> tuple[Self, Array]:
+    def changed(self, keep: Array | None, new: Array) -> tuple[Self, Array]:
         """Keep the terms where `keep` is true and append `new`; return the kept slots too."""
-        kept = self.penalty.spread(keep).nonzero()[0]
+        if keep is None:
+            terms, kept = self.terms, np.arange(self.data.size)
+        else:
+            terms, kept = self.terms[keep], self.penalty.spread(keep).nonzero()[0]
         data = self.data.changed(kept, self.problem.penalty.columns(new))
-        return type(self)(self.problem, np.concatenate([self.terms[keep], new]), data), kept
+        return type(self)(self.problem, np.concatenate((terms, new)), data), kept
+
+    @property
+    def free_slots(self) -> Array:
+        """The slots that are not penalised."""
+        return self.penalty.columns(self.penalty.free_terms)
+
+    @lazy
+    def curvatures(self) -> Any:
+        """What the penalty's sweeps must know of the data."""
+        return self.penalty.curvatures(self.data)
 
     def zeros(self) -> Array:
         """Return zero coefficients."""
-        return np.zeros((*self.problem.data.target.shape[:-1], self.data.size))
+        return np.zeros((*self.problem.data.offset.shape, self.data.size))
 
     def support(self, coef: Array) -> tuple[Array, Array, Array]:
         """Return the distinct columns of the non-zero terms, their values, and those terms."""

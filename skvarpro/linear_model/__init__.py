@@ -3,18 +3,26 @@
 from skvarpro.linear_model.bilevel import BilevelObjective
 from skvarpro.linear_model.elastic_net import VarProElasticNet, VarProLasso
 from skvarpro.linear_model.elastic_net_cv import VarProElasticNetCV, VarProLassoCV
+from skvarpro.linear_model.group_lasso import VarProGroupLasso, VarProGroupLassoCV
+from skvarpro.linear_model.multi_task import VarProMultiTaskLasso, VarProMultiTaskLassoCV
 from skvarpro.linear_model.path import RegularizationPath, alpha_max, regularization_path
 from skvarpro.linear_model.path_functions import enet_path, lasso_path
+from skvarpro.linear_model.real_embedding import real_embedding
 
 __all__ = [
     "BilevelObjective",
     "RegularizationPath",
     "VarProElasticNet",
     "VarProElasticNetCV",
+    "VarProGroupLasso",
+    "VarProGroupLassoCV",
     "VarProLasso",
     "VarProLassoCV",
+    "VarProMultiTaskLasso",
+    "VarProMultiTaskLassoCV",
     "alpha_max",
     "enet_path",
     "lasso_path",
+    "real_embedding",
     "regularization_path",
 ]

@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from skvarpro._typing import Array, MatrixLike
 from skvarpro.core.designs import Design, make_design
 from skvarpro.core.least_squares import LeastSquares
+from skvarpro.core.linalg import matmul
 from skvarpro.core.penalties import Penalty
 from skvarpro.core.problem import Problem
 from skvarpro.linear_model.inputs import Inputs, check_design, check_inputs
@@ -29,7 +30,7 @@ def in_user_units(data: LeastSquares, solution: Solution) -> tuple[Array, Array]
     design, values = data.design, solution.values
     if design.standardize:
         values = values / design.scales[solution.columns]
-    return values, data.offset - (values * design.means[solution.columns]).sum(axis=-1)
+    return values, data.offset - matmul(values, design.means[solution.columns, None])[..., 0]
 
 
 def warn_unless_converged(outcomes: Sequence[Outcome], settings: Settings) -> None:
@@ -49,6 +50,15 @@ def warn_unless_converged(outcomes: Sequence[Outcome], settings: Settings) -> No
         ConvergenceWarning,
         stacklevel=3,
     )
+
+
+class Prepared(NamedTuple):
+    """An estimator's parameters and data, validated."""
+
+    inputs: Inputs
+    design: Design
+    penalty: Penalty
+    settings: Settings
 
 
 class LinearPredictor(RegressorMixin, BaseEstimator):
@@ -125,9 +135,7 @@ class PenalizedRegressor(LinearPredictor, ABC):
     def _features(self) -> Features:
         return Features(self.n_features_in_, vars(self).get("feature_names_in_"))
 
-    def _prepare(
-        self, X: MatrixLike, y: Any, sample_weight: Any
-    ) -> tuple[Inputs, Design, Penalty, Settings]:
+    def _prepare(self, X: MatrixLike, y: Any, sample_weight: Any) -> Prepared:
         """Validate everything but `alpha`."""
         settings = check_settings(self)
         check_inert(self)
@@ -135,7 +143,7 @@ class PenalizedRegressor(LinearPredictor, ABC):
         standardize = check_flag(self.standardize, "standardize")
         inputs = check_inputs(X, y, sample_weight, self)
         design = make_design(inputs.X, inputs.weights, center=center, standardize=standardize)
-        return inputs, design, self._penalty(), settings
+        return Prepared(inputs, design, self._penalty(), settings)
 
     def _problems(self, data: LeastSquares, penalty: Penalty) -> list[Problem]:
         """Return one problem, or one for each target if the penalty treats them apart."""

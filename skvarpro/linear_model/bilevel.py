@@ -67,7 +67,7 @@ class BilevelObjective:
         penalty = ElasticNetPenalty(np.ones(data.design.n_features))
         self._shape = penalty.weights.shape
         whole = Problem(data, penalty).restrict(np.arange(penalty.weights.size))
-        self._bilevel = Bilevel(whole, lam, linear_solver)
+        self._bilevel = Bilevel(whole, lam, linear_solver, whole.zeros())
         self._latest: tuple[Array, Evaluation] | None = None
 
     def _evaluate(self, v: Any) -> tuple[Array, Evaluation]:

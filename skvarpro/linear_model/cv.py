@@ -20,12 +20,10 @@ from skvarpro._typing import Array, MatrixLike
 from skvarpro.core.problem import Problem
 from skvarpro.linear_model.base import LinearPredictor, PenalizedRegressor, warn_unless_converged
 from skvarpro.linear_model.folds import Folds
-from skvarpro.linear_model.parameters import check_option
+from skvarpro.linear_model.parameters import check_inert, check_option
 from skvarpro.linear_model.path import AlphaGrid, with_progress
 from skvarpro.linear_model.threads import share_blas_threads
 from skvarpro.solvers import solve_path
-
-_SEARCH_PARAMETERS = ("eps", "alphas", "cv", "rule", "verbose", "n_jobs")
 
 
 class PenalizedRegressorCV(LinearPredictor):
@@ -71,9 +69,9 @@ class PenalizedRegressorCV(LinearPredictor):
         grid, rule = AlphaGrid(self.alphas, self.eps), check_option(self.rule, "rule", ("min", "1se"))
         if not (self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs)):
             raise ValueError(f"n_jobs must be None or a non-zero integer, got {self.n_jobs!r}.")
-        shared = self.get_params(deep=False)
-        for name in _SEARCH_PARAMETERS:
-            del shared[name]
+        check_inert(self)
+        names = self.get_params(deep=False).keys() & self._model().get_params().keys()
+        shared = {name: getattr(self, name) for name in names}
         candidates = self._candidates(shared)
         model = self._model(**candidates[0])
         inputs, design, penalty, settings = model._prepare(X, y, sample_weight)
@@ -102,7 +100,8 @@ class PenalizedRegressorCV(LinearPredictor):
         model.set_params(**candidates[best])._store([problem], [solution], inputs)
 
         vars(self).pop("feature_names_in_", None)
-        vars(self).update({name: value for name, value in vars(model).items() if name[-1] == "_"})
+        fitted = {name: value for name, value in vars(model).items() if "_" in (name[0], name[-1])}
+        vars(self).update(fitted)
         self.alpha_ = alpha
         self.alpha_min_, self.alpha_1se_ = grids[best][[at_min, at_1se]].tolist()
         self.alphas_ = np.array(grids) if len(grids) > 1 and grid.given is None else grids[0]

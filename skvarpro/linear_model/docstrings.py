@@ -16,6 +16,15 @@ _PARTS = {
             The weights ``c``, 1 by default; a dict gives some by column name or index. A weight
             of 0 leaves a column unpenalised, and ``inf`` excludes it.
         """,
+    "groups": """
+        groups : int, list, dict or callable, default=None
+            A size, for contiguous groups; a label for each column; a list of sizes; lists of
+            column indices or names, which may overlap, or a dict of them by label; or a
+            callable from the feature names to labels. Each column left out is its own group.
+        penalty_weights : array-like of shape (n_groups,), dict or "sqrt_size", default=None
+            The weights ``c``, 1 by default, in the order of ``groups_``; a dict gives some by
+            label. A weight of 0 leaves a group unpenalised, and ``inf`` excludes it.
+        """,
     "common": """
         unpenalized : list of int or str, default=None
             Columns to leave unpenalised, whatever ``penalty_weights`` says.
@@ -34,7 +43,8 @@ _PARTS = {
             bilevel function of all features; it finds the same answer, usually more slowly.
         linear_solver : {"auto", "cholesky", "woodbury", "cg"}, default="auto"
             How inner systems are solved: by a factor on the features' side, by one on the
-            samples' side, or by conjugate gradients. ``"auto"`` takes the cheapest.
+            samples' side, or with no factor (conjugate gradients for L-BFGS, accelerated sweeps
+            otherwise). ``"auto"`` takes the cheapest.
         """,
     "positive": """
         positive : bool, default=False
@@ -48,6 +58,10 @@ _PARTS = {
         precompute, copy_X, random_state, selection
             Accepted as in scikit-learn. They cannot affect the result: the solver is
             deterministic, forms a Gram matrix when that pays, and never writes to ``X``.
+        """,
+    "inert_multi_task": """
+        copy_X, random_state, selection
+            Accepted as in scikit-learn. They cannot affect the result.
         """,
     "search": """
         eps : float, default=1e-3
@@ -83,6 +97,13 @@ _PARTS = {
             The coefficients ``w``, with exact zeros; float32 if ``X`` is.
         intercept_ : float or ndarray of shape (n_targets,)
             The intercept ``b``.
+        """,
+    "fitted_groups": """
+        groups_ : list of ndarray
+            The columns of each group: sorted by label, or in the order given, then those left
+            out.
+        active_groups_ : ndarray
+            The positions in ``groups_`` of the groups that the model uses.
         """,
     "fitted": """
         dual_gap_ : float or ndarray of shape (n_targets,)

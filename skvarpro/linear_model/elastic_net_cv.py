@@ -31,7 +31,7 @@ class VarProLassoCV(PenalizedRegressorCV):
     >>> from skvarpro import VarProLassoCV
     >>> model = VarProLassoCV(rule="1se").fit(*load_diabetes(return_X_y=True))
     >>> model.coef_.nonzero()[0]
-    array([2, 3, 6, 8])
+    array([1, 2, 3, 6, 8, 9])
     """
 
     _model = VarProLasso

@@ -84,7 +84,7 @@ def check_target(y: Any, n_samples: int, estimator: Any = None) -> Array:
         raise ValueError(
             f"X and y have inconsistent numbers of samples: {n_samples} and {len(y)}."
         )
-    if not np.isfinite(y).all():
+    if np.count_nonzero(np.isfinite(y)) < y.size:
         assert_all_finite(y, input_name="y")
         raise ValueError("Input y contains NaN or infinity.")
     return np.ascontiguousarray(y.T, dtype=np.float64)

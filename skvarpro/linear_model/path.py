@@ -165,7 +165,7 @@ def regularization_path(
     >>> from skvarpro import VarProLasso, regularization_path
     >>> path = regularization_path(VarProLasso(), *load_diabetes(return_X_y=True), alphas=5)
     >>> (path.coefs != 0).sum(axis=0)
-    array([ 0,  4,  7,  8, 10])
+    array([ 0,  4,  7,  9, 10])
     """
     return trace_path(_unfitted_copy(estimator), X, y, sample_weight, AlphaGrid(alphas, eps))[0]
 

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from skvarpro._typing import MatrixLike
+from skvarpro.core.penalties import GroupPenalty
+from skvarpro.linear_model.base import Prepared
 from skvarpro.linear_model.elastic_net import VarProElasticNet
 from skvarpro.linear_model.path import AlphaGrid, trace_path
 
@@ -12,6 +14,22 @@ _PARAMS = (
     *("tol", "max_iter", "solver", "linear_solver", "selection", "random_state"),
     *("penalty_weights", "unpenalized", "standardize", "sample_weight"),
 )
+
+
+class _MultiTaskElasticNet(VarProElasticNet):
+    """The problem of scikit-learn's path functions, which tie the columns of a 2-D `y`."""
+
+    _couples_targets = True
+
+    def _prepare(self, X: MatrixLike, y: Any, sample_weight: Any) -> Prepared:
+        prepared = super()._prepare(X, y, sample_weight)
+        single = prepared.penalty
+        if prepared.inputs.y.ndim == 1:
+            return prepared
+        if single.positive:
+            raise ValueError("positive=True is not allowed for multi-output y (y.ndim != 1).")
+        penalty = GroupPenalty(single.weights, single.sizes, threshold=single.threshold)
+        return prepared._replace(penalty=penalty)
 
 
 def enet_path(
@@ -86,7 +104,7 @@ def enet_path(
     if n_alphas is not None and alphas is not None and np.ndim(alphas) == 0 and alphas != n_alphas:
         raise ValueError(f"alphas and n_alphas must agree, got {alphas!r} and {n_alphas!r}.")
     sample_weight = params.pop("sample_weight", None)
-    model = VarProElasticNet(
+    model = _MultiTaskElasticNet(
         l1_ratio=l1_ratio,
         fit_intercept=False,
         positive=positive,
@@ -94,7 +112,6 @@ def enet_path(
         copy_X=copy_X,
         **params,
     )
-    model._couples_targets = True
     grid = AlphaGrid(n_alphas if alphas is None else alphas, eps)
     path, outcomes = trace_path(model, X, y, sample_weight, grid, coef_init, verbose)
     result = path.alphas, path.coefs, path.dual_gaps

@@ -8,6 +8,7 @@ import numpy as np
 
 from skvarpro._lazy import lazy
 from skvarpro._typing import Array
+from skvarpro.core.linalg import ones
 
 
 class Features:
@@ -83,7 +84,7 @@ def check_penalty_weights(value: Any, sizes: Array, index_of: Any) -> Array:
 
 def column_weights(penalty_weights: Any, unpenalized: Any, features: Features) -> Array:
     """Return the weight of each column, for a penalty with one term for each."""
-    weights = np.ones(features.count)
+    weights = ones(features.count)
     if penalty_weights is not None:
         weights = check_penalty_weights(
             penalty_weights, weights, lambda key: features.position(key, "penalty_weights")

@@ -10,7 +10,7 @@ import numpy as np
 from skvarpro._kernels.quadratic import FAILED, UNFINISHED, minimize_quadratic
 from skvarpro._typing import Array
 from skvarpro.core.least_squares import NO_INDICES
-from skvarpro.core.linalg import DENSE_ENTRY, FLOP, MAX_FACTOR_SIZE, matmul
+from skvarpro.core.linalg import DENSE_ENTRY, FLOP, MAX_FACTOR_SIZE
 from skvarpro.solvers.selection import P
 from skvarpro.core.problem import WorkingSet
 
@@ -48,7 +48,9 @@ class KinkedQuadratic:
                 matrix, ridge, slopes, x, pull, self.factor, order, size, work, info, budget
             )
             remaining -= budget
-        self.members = NO_INDICES if status == FAILED else order[:size]
+        # A member that is zero could leave the working set, and take the factor with it.
+        is_intact = status != FAILED and size == x.nonzero()[0].size
+        self.members = order[:size] if is_intact else NO_INDICES
 
 
 class ActiveSet(KinkedQuadratic):
@@ -57,11 +59,7 @@ class ActiveSet(KinkedQuadratic):
     def reindex(self, kept: Array, old_size: int) -> None:
         """Follow the working set, which has kept only the slots `kept`."""
         if self.members.size and kept.size < old_size:
-            positions = np.full(old_size, -1)
-            positions[kept] = np.arange(kept.size)
-            self.members = positions[self.members]
-            if self.members.min() < 0:
-                self.forget()
+            self.members = kept.searchsorted(self.members)
 
     def cost(self, working_set: WorkingSet, coef: Array) -> float:
         """Return what `solve` is expected to cost."""
@@ -76,7 +74,7 @@ class ActiveSet(KinkedQuadratic):
     def solve(self, working_set: WorkingSet, coef: Array, lam: float, tol: float) -> bool:
         """Overwrite `coef` with the minimiser."""
         data, penalty = working_set.data, working_set.penalty
-        pull = data.correlation - matmul(coef, data.gram)
+        pull = data.correlation_from_gram(coef)
         if penalty.ridge is None:
             ridge = np.zeros(coef.size)
         else:

@@ -1,26 +1,29 @@
-"""Descent without a factorisation: sweeps, sped up by extrapolation and conjugate gradients."""
+"""Descent without a factorisation: sweeps with Anderson acceleration, or proximal gradient."""
 
+from collections.abc import Iterator
 from math import log
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 
 from skvarpro._typing import Array
 from skvarpro.core.certificate import estimate_gap
 from skvarpro.core.least_squares import Fit
-from skvarpro.core.linalg import Cholesky, dot, gram_of_rows, matmul
+from skvarpro.core.linalg import dot, matmul
 from skvarpro.core.problem import WorkingSet
-
 from skvarpro.solvers.selection import P
-_CYCLE = int(P("cycle",5))
+
+_MEMORY = int(P("mem", 12))
+_MAX_HISTORY_ENTRIES = 2**24
+# Sweeps between two looks at the gap, which costs about one more.
+_CYCLE = int(P("cycle", 5))
 _SWEEPS_PER_ROUND = 1000
 
 
 class Descent:
-    """Cycles of a few sweeps, each ended by an Anderson extrapolation."""
+    """Runs a descent method, and remembers how fast it was."""
 
-    def __init__(self, linear_solver: str) -> None:
-        self.linear_solver = linear_solver
-        self._lipschitz = 0.0
+    def __init__(self) -> None:
         self._rate = 0.7  # by which a sweep lowers the logarithm of the gap
 
     def expected_sweeps(self, tol: float) -> float:
@@ -35,16 +38,16 @@ class Descent:
         It gives up once it expects to need more than `budget` sweeps.
         """
         fit = working_set.data.fit(coef)
-        steps = working_set.penalty.curvatures(working_set.data)
+        stored = working_set.data.sweep_arguments(fit) and working_set.curvatures is not None
+        cycles = (_accelerated_sweeps if stored else _proximal_gradient)(working_set, coef, lam, fit)
         gaps: list[float] = []
         spent, best, idle = 0.0, np.inf, 0
         while spent < min(budget, _SWEEPS_PER_ROUND):
-            fit = self._cycle(working_set, coef, lam, fit, steps)
+            objective, gap = estimate_gap(working_set, coef, lam, next(cycles))
             spent += _CYCLE + 1
-            objective, gap = estimate_gap(working_set, coef, lam, fit)
             progressed = objective < best * (1 - 1e-15) or gap < min(gaps)
             best, idle = min(best, objective), 0 if progressed else idle + 1
-            if gap == 0 or idle == 5:
+            if gap == 0 or idle == 10:
                 return True, spent
             gaps.append(gap)
             if span := len(gaps) // 2:
@@ -52,64 +55,76 @@ class Descent:
             if gap <= tol * objective:
                 return True, spent
             needed = log(gap / (max(tol, 1e-15) * objective)) / self._rate
-            if span and spent > P("share",.2) * budget and needed > budget:
-                break
-        else:
-            self._rate = min(self._rate, log(0.3 / max(min(tol, 0.1), 1e-15)) / (2 * spent))
+            if span and spent > P("share", 0.2) * budget and needed > budget:
+                return False, spent
+        self._rate *= min(1, self.expected_sweeps(tol) / (2 * spent))
         return False, spent
 
-    def _cycle(
-        self, working_set: WorkingSet, coef: Array, lam: float, fit: Fit, steps: Array
-    ) -> Fit:
-        data, penalty = working_set.data, working_set.penalty
-        arguments = data.sweep_arguments(fit)
-        if arguments is None:
-            return self._gradient_steps(working_set, coef, lam, fit)
-        history = np.empty((_CYCLE, *coef.shape))
-        visit = np.arange(working_set.terms.size)
-        for index in range(_CYCLE):
-            penalty.sweep(arguments, coef, visit, steps, lam)
-            history[index] = coef
-            if index == 1:
-                visit = np.flatnonzero(penalty.norms(coef))
-        swept = data.fit(coef)
-        guess = _extrapolate(history)
-        guess[guess * coef <= 0] = 0
-        guessed = data.fit(guess)
-        before = working_set.objective(coef, lam, swept.squared_error)
-        if working_set.objective(guess, lam, guessed.squared_error) < before:
-            coef[...] = guess
-            return guessed
-        return swept
 
-    def _gradient_steps(self, working_set: WorkingSet, coef: Array, lam: float, fit: Fit) -> Fit:
-        """Take accelerated proximal steps, which need only products with the columns."""
-        data, penalty = working_set.data, working_set.penalty
-        visit = np.arange(working_set.terms.size)
-        lipschitz = self._lipschitz or float(data.squared_norms.max()) or 1.0
-        anchor, pull, momentum = coef.copy(), fit.correlation, 0
-        for _ in range(4 * _CYCLE):
+def _accelerated_sweeps(
+    working_set: WorkingSet, coef: Array, lam: float, fit: Fit
+) -> Iterator[Fit]:
+    """Start each sweep from the affine combination of recent results whose steps cancel best.
+
+    A sweep's state is affine in the coefficients, so the same combination updates it for free.
+    """
+    data, penalty = working_set.data, working_set.penalty
+    *storage, state = data.sweep_arguments(fit)  # type: ignore[misc]
+    current = np.concatenate([coef.ravel(), state.ravel()])
+    x, state = current[: coef.size].reshape(coef.shape), current[coef.size :].reshape(state.shape)
+    memory = max(3, min(_MEMORY, _MAX_HISTORY_ENTRIES // current.size))
+    results, steps = np.empty((memory, current.size)), np.empty((memory, coef.size))
+    products, scales = np.empty((memory, memory)), np.sqrt(data.squared_norms)
+    best, count = working_set.objective(coef, lam, fit.squared_error), 0
+    noise = 1e-14 * (data.whole.squared_norm if fit.residual is None else best)
+    while True:
+        for _ in range(_CYCLE):
+            start = x.copy()
+            penalty.sweep((*storage, state), x, working_set.curvatures, lam)
+            objective = working_set.objective(x, lam, data.error_from_state(x, state))
+            if count > 1 and not objective <= best + noise:
+                current[:], count = results[(count - 1) % memory], 0
+                continue
+            slot, best, coef[...] = count % memory, objective, x
+            count += 1
+            size = min(count, memory)
+            results[slot], steps[slot] = current, ((x - start) * scales).ravel()
+            products[slot, :size] = products[:size, slot] = matmul(steps[slot], steps[:size].T)
+            if size > 1 and (weights := _combination(products[:size, :size])) is not None:
+                current[:] = matmul(weights, results[:size])
+        yield data.fit(coef)
+
+
+def _combination(products: Array) -> Array | None:
+    """Return weights that sum to 1 and minimise the quadratic form `products`."""
+    lengths = np.sqrt(products.diagonal())
+    if not lengths.min() > 1e-140:
+        return None
+    cosines = products / lengths / lengths[:, None]
+    cosines.flat[:: lengths.size + 1] += P("reg", 1e-8)
+    inverses = lengths.min() / lengths
+    _, solution, failed = dposv(cosines, inverses)
+    return None if failed else solution * inverses / (solution @ inverses)
+
+
+def _proximal_gradient(working_set: WorkingSet, coef: Array, lam: float, fit: Fit) -> Iterator[Fit]:
+    """Take accelerated, restarted proximal steps, which need only products with the columns."""
+    data = working_set.data
+    curvature = float(data.squared_norms.max()) or 1.0
+    anchor, pull, momentum = coef.copy(), fit.correlation, 0
+    while True:
+        for _ in range(_CYCLE + 1):
             new = anchor.copy()
-            steps = np.full(visit.size, lipschitz)
-            penalty.sweep((None, None, None, pull), new, visit, steps, lam)
+            working_set.penalty.proximal_step(new, pull, curvature, lam)
             new_fit, move = data.fit(new), new - anchor
-            if dot(move, pull - new_fit.correlation) > lipschitz * dot(move, move) * (1 + 1e-6):
-                lipschitz *= 2
+            length = dot(move, move)
+            met = dot(move, pull - new_fit.correlation) / length if length else 0.0
+            if met > curvature:
+                curvature = max(1.5 * curvature, met)
                 continue
             momentum = momentum + 1 if dot(move, new - coef) > 0 else 0
             weight = momentum / (momentum + 3)
             anchor = new + weight * (new - coef)
             pull = new_fit.correlation + weight * (new_fit.correlation - fit.correlation)
             coef[...], fit = new, new_fit
-        self._lipschitz = 0.8 * lipschitz
-        return fit
-
-
-def _extrapolate(history: Array) -> Array:
-    """Return the affine combination of the iterates whose steps cancel best."""
-    flat = history.reshape(len(history), -1)
-    gram = gram_of_rows(flat[1:] - flat[:-1])
-    if not gram[-1, -1] > 1e-280:
-        return history[-1]
-    weights = Cholesky(gram / gram.max() + 1e-12 * np.eye(len(gram))).solve(np.ones(len(gram)))
-    return matmul(weights / weights.sum(), flat[1:]).reshape(history.shape[1:])
+        yield fit

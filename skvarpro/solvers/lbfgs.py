@@ -17,7 +17,7 @@ def minimize_bilevel(
 ) -> tuple[Array, Array, int]:
     """Run L-BFGS from near `coef`; return coefficients, which terms are active, and a count."""
     penalty, data = working_set.penalty, working_set.data
-    bilevel = Bilevel(working_set, lam, linear_solver)
+    bilevel = Bilevel(working_set, lam, linear_solver, coef)
 
     # L-BFGS is not invariant to scale: measure each v_g in a size that its coefficient may take.
     norms = penalty.norms(np.sqrt(data.squared_norms))
@@ -44,7 +44,7 @@ def minimize_bilevel(
         value_and_gradient, start, jac=True, method="L-BFGS-B", callback=stop_on_gap, options=options
     )
     # A factor only tends to zero. It is on its way if its rate is further from 1 than it is big.
-    active = 1 - penalty.norms(latest.rates) < np.minimum(result.x**2, 1e-2)
+    active = 1 - latest.speeds < np.minimum(result.x**2, 1e-2)
     return latest.coef, active | (penalty.strengths == 0), result.nit
 
 

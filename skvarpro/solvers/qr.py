@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import qr_delete, solve_triangular
 
 from skvarpro._typing import Array
-from skvarpro.core.linalg import EPS, matmul
+from skvarpro.core.linalg import EPS, dot, matmul
 from skvarpro.core.problem import WorkingSet
 
 # A column is dependent if no more than this share of it lies outside the span of the others.
@@ -97,18 +97,34 @@ class _Support:
 
 
 def solve_by_qr(working_set: WorkingSet, coef: Array, lam: float) -> Array:
-    """Overwrite `coef` with the minimiser of an elastic net, and return its dual point."""
+    """Overwrite `coef` with the minimiser for a separable penalty, and return its dual point."""
     data, penalty = working_set.data, working_set.penalty
     vectors, target = data.columns.to_rows(), data.whole.target
-    n_samples = target.size
     if penalty.ridge is not None:
         vectors = np.hstack([vectors, np.diag(np.sqrt(lam * penalty.ridge))])
         target = np.concatenate([target, np.zeros(coef.size)])
     residual = data.residual(coef)
-    if not working_set.objective(coef, lam, residual @ residual) <= data.whole.squared_norm:
+    if not working_set.objective(coef, lam, dot(residual, residual)) <= data.whole.squared_norm:
         coef[:] = 0  # the Gram matrix led astray
+    return _minimize(vectors, target, lam * penalty.slopes, coef)[: residual.size]
 
-    slopes = lam * penalty.slopes
+
+def refit_free_columns(working_set: WorkingSet, coef: Array) -> None:
+    """Minimise over the free columns alone, whatever the penalty on the others."""
+    free, data = working_set.free_slots, working_set.data
+    if not free.size:
+        return
+    columns = data.columns.select(free)
+    if not working_set.penalty.positive:
+        for _ in range(2):
+            coef[..., free] += columns.regress(data.residual(coef))
+    elif columns.fits_densely:
+        values, slopes = coef[free], working_set.penalty.slopes.take(free, axis=1)
+        _minimize(columns.to_rows(), data.residual(coef) + columns.predict(values), slopes, values)
+        coef[free] = values
+
+
+def _minimize(vectors: Array, target: Array, slopes: Array, coef: Array) -> Array:
     support = _Support(vectors, slopes, coef)
     for j in np.argsort(-np.abs(coef) * support.norms)[: np.count_nonzero(coef)]:
         support.insert(int(j))
@@ -129,4 +145,4 @@ def solve_by_qr(working_set: WorkingSet, coef: Array, lam: float) -> Array:
             barred = support.norms == 0
         else:  # rounding made it look useful
             barred[j] = True
-    return dual[:n_samples]
+    return dual

@@ -8,10 +8,8 @@ from skvarpro._typing import Array
 from skvarpro.core.certificate import Certifier, Point
 from skvarpro.core.problem import Problem
 from skvarpro.solvers.inner import InnerSolver
-from skvarpro.solvers.selection import P, Selector
+from skvarpro.solvers.selection import P, ROUND_OVERHEAD, Selector
 
-# What the interpreter spends on a round, in the nanoseconds of `skvarpro.core.linalg`.
-_ROUND_OVERHEAD = 150_000
 _MAX_BATCH = 12
 _MAX_BATCH_ENTRIES = 2_000_000
 
@@ -37,13 +35,13 @@ class WorkingSetSolver:
         if terms is None and start is not None:
             terms, start = penalty.split(np.maximum(start, 0) if penalty.positive else start)
         self.inner = InnerSolver(problem, terms, start, self.linear_solver)
-        self.selector = Selector(problem)
         self.points: list[Point] = []
         correlation = problem.data.correlation
         if self.inner.coef.size:
             fit = self.inner.working_set.data.fit_whole(self.inner.coef[None])[0]
             correlation = fit.correlation
         self.scores = penalty.scores(correlation)
+        self.selector = Selector(problem)
 
     def iterates(self, lams: Sequence[float]) -> Iterator[tuple[Point, int]]:
         """Yield better and better points for `lams[0]`, with their count, until none is left."""
@@ -54,6 +52,8 @@ class WorkingSetSolver:
             yield self.points[0], count
         elif solved:
             self.scores = solved[0].scores
+        else:
+            self._anticipate(lams[0])
         batch = self._batch(lams) if solved else lams[:1]
         stalled = False
         while not stalled:
@@ -67,16 +67,25 @@ class WorkingSetSolver:
         careful = self.certifier.careful(point.working_set, point.coef, point.lam)
         return min(careful, point, key=lambda point: point.gap - point.floor)
 
+    def _anticipate(self, lam: float) -> None:
+        """Form the whole Gram matrix at once if most terms look set to enter."""
+        data, bound = self.problem.data, self.problem.penalty.threshold * lam
+        if data.gram is None and not self.inner.coef.size and data.design.prefers_gram(0, 60):
+            far = np.count_nonzero(self.scores > 3 * bound)
+            if 2 * far > self.scores.size:
+                data.form_gram()
+                self.selector = Selector(self.problem)
+
     def _batch(self, lams: Sequence[float]) -> Sequence[float]:
         """Look ahead as far as a failed guess would waste less than it can save."""
         data = self.problem.data
         pass_cost = data.design.pass_cost if data.gram is None else 0.0
         size = min(
-            _MAX_BATCH // (data.target.size // data.design.n_samples),
+            int(P("batch",12)) // data.n_targets,
             _MAX_BATCH_ENTRIES // data.correlation.size,
-            int(2 * (pass_cost + _ROUND_OVERHEAD) / self.inner.cost),
+            int(P("bmul",2) * (pass_cost + ROUND_OVERHEAD) / self.inner.cost),
         )
-        return [lam for lam in lams[: max(size, 1)] if lam >= lams[0] / 2]
+        return [lam for lam in lams[: max(size, 1)] if lam >= lams[0] * P("reach",.5)]
 
     def _round(self, lams: Sequence[float]) -> bool:
         """Make new points for `lams`; return whether the first cannot be improved further."""
@@ -123,7 +132,7 @@ class WorkingSetSolver:
             self.points = [certify(working_set, point.coef, lam)]
             if self._is_sound(self.points[0]):
                 return True
-        self.inner.coef = point.coef.copy()
+        self.inner.restart_at(point.coef)
         hopeful, dual = self.inner.escalate(lam)
         self.points = [certifier.careful(working_set, self.inner.coef.copy(), lam, dual)]
         point = self.points[0]

@@ -14,7 +14,7 @@ from scipy.sparse.linalg import LinearOperator, lsmr
 from skvarpro._lazy import lazy
 from skvarpro._typing import Array, MatrixLike
 from skvarpro.core.designs.moments import Moments
-from skvarpro.core.linalg import EPS, MAX_FACTOR_SIZE, matmul
+from skvarpro.core.linalg import EPS, MAX_FACTOR_SIZE, matmul, ones
 
 
 class Columns(ABC):
@@ -71,24 +71,33 @@ class Columns(ABC):
 
         The solve is on the columns, since their Gram matrix would square the condition number.
         """
-        norms = np.sqrt(self.squared_norms)
-        norms[norms == 0] = 1
         for _ in range(2):  # the second pass removes the rounding of the first
-            excess = ((self.correlate(residual) - correlations) / norms).reshape(-1, self.size)
-            residual = residual - self._smallest_with(excess, norms).reshape(residual.shape)
+            excess = (self.correlate(residual) - correlations) / self._norms
+            residual = residual - self._least_squares(excess, transposed=True)
         return residual
 
-    def _smallest_with(self, correlations: Array, norms: Array) -> Array:
+    def regress(self, target: Array) -> Array:
+        """Return the least-squares coefficients of `target`."""
+        return self._least_squares(target, transposed=False) / self._norms
+
+    @lazy
+    def _norms(self) -> Array:
+        return np.sqrt(np.where(self.squared_norms > 0, self.squared_norms, 1.0))
+
+    def _least_squares(self, rhs: Array, transposed: bool) -> Array:
+        """Return the shortest solution for the normalised columns, or for their transpose."""
         if self.fits_densely:
-            unit = self.to_rows() / norms[:, None]
-            return lstsq(unit, correlations.T, cond=50 * EPS, lapack_driver="gelsy")[0].T
-        transpose = LinearOperator(
-            (self.size, self.n_samples),
-            matvec=lambda residual: self.correlate(residual) / norms,
-            rmatvec=lambda coef: self.predict(coef / norms),
+            rows = self.to_rows() / self._norms[:, None]
+            matrix = rows if transposed else rows.T
+            return lstsq(matrix, rhs.T, cond=100 * EPS, lapack_driver="gelsy")[0].T
+        operator = LinearOperator(
+            (self.n_samples, self.size),
+            matvec=lambda coef: self.predict(coef / self._norms),
+            rmatvec=lambda residual: self.correlate(residual) / self._norms,
             dtype=np.float64,
         )
-        return np.array([lsmr(transpose, row, atol=1e-10, btol=1e-10)[0] for row in correlations])
+        operator = operator.T if transposed else operator
+        return np.apply_along_axis(lambda b: lsmr(operator, b, atol=1e-10, btol=1e-10)[0], -1, rhs)
 
 
 class Design(ABC):
@@ -107,7 +116,7 @@ class Design(ABC):
     ) -> None:
         self.X, self.weights, self.center, self.standardize = X, weights, center, standardize
         if weights is None:
-            self.rows, self.roots = np.arange(X.shape[0]), np.ones(X.shape[0])
+            self.rows, self.roots = np.arange(X.shape[0]), ones(X.shape[0])
         else:
             self.rows = np.flatnonzero(weights)
             self.roots = np.sqrt(weights[self.rows] / weights[self.rows].mean())
@@ -132,7 +141,7 @@ class Design(ABC):
         if self.weights is not None:
             target *= self.roots
         means = matmul(target, self.roots[:, None]) / self.n_samples
-        target -= means * self.roots
+        target -= means if self.weights is None else means * self.roots
         return target, (first + means)[..., 0]
 
     @lazy

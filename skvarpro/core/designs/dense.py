@@ -6,12 +6,17 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import assert_all_finite
 
-from skvarpro._kernels.dense import add_gram, gather, subtract_outer
+from skvarpro._kernels.dense import add_gram, add_narrow_gram, add_triangle, gather
 from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.designs.base import Columns, Design
 from skvarpro.core.designs.moments import Moments
 from skvarpro.core.linalg import BLOCK_ENTRIES, DENSE_ENTRY, FLOP, gram_of_rows, matmul
+
+# With fewer entries, the interpreter's time outweighs what a Gram matrix could save.
+_SMALL = 10_000
+# BLAS is slow on matrices with fewer columns.
+_NARROW = 20
 
 
 class DenseColumns(Columns):
@@ -61,24 +66,14 @@ class DenseDesign(Design):
     def _multiply(self, vectors: Array) -> Array:
         return matmul(self._on_all_rows(vectors), self.X)
 
-    def _gather(self, rows: Any, indices: Array, shifts: Array, out: Array) -> None:
-        tile = 16 if self.X.flags.c_contiguous else self.n_samples
-        gather(self.X, self.rows[rows], indices, shifts, self.roots[rows], tile, out)
-
     def take(self, indices: Array, after: Any = None, kept: Array | None = None) -> DenseColumns:
         n_kept = 0 if kept is None else kept.size
         vectors = np.empty((n_kept + indices.size, self.n_samples))
         if n_kept:
             after.vectors.take(kept, axis=0, out=vectors[:n_kept], mode="clip")
         new = vectors[n_kept:]
-        if self.center:
-            first = self.X[self.rows[0], indices].astype(np.float64)
-            self._gather(slice(None), indices, first, new)
-            means = matmul(self.roots, new.T) / self.n_samples
-            subtract_outer(new, means, self.roots)
-            self.means[indices] = first + means
-        else:
-            self._gather(slice(None), indices, np.zeros(indices.size), new)
+        tile = 16 if self.X.flags.c_contiguous else self.n_samples
+        gather(self.X, self.rows, indices, self.roots, tile, self.center, self.means, new)
         if self.standardize:
             new /= self.scales[indices, None]
         return DenseColumns(vectors)
@@ -88,7 +83,9 @@ class DenseDesign(Design):
 
     def prefers_gram(self, n_columns: int, n_passes: float) -> bool:
         # A set of columns is held twice while it grows, hence the quarter.
-        return self.n_features <= min(self.n_samples, max(4 * n_columns, 13 * n_passes))
+        if self.X.size < _SMALL:
+            return False
+        return self.n_features <= min(self.n_samples, max(4 * n_columns, 13 * (n_passes - 3)))
 
     @lazy
     def _shift(self) -> Array:
@@ -99,34 +96,46 @@ class DenseDesign(Design):
         return sample[len(sample) // 2].astype(np.float64)
 
     def _blocks(self, subset: Array, height: int) -> Iterator[tuple[slice, Array]]:
-        """Yield the shifted, weighted transpose of a few rows at a time."""
-        indices = np.arange(self.n_features)
+        """Yield a few rows at a time, shifted and weighted, in the layout of `X`."""
+        order: Any = "C" if self.X.flags.c_contiguous else "F"
         buffer = np.empty(self.n_features * min(height, subset.size))
         for start in range(0, subset.size, height):
-            rows = subset[start : start + height]
-            block = buffer[: self.n_features * rows.size].reshape(self.n_features, -1)
-            self._gather(rows, indices, self._shift, block)
+            positions = subset[start : start + height]
+            rows = self.rows[positions] if self.drops_rows else positions
+            is_run = rows[-1] - rows[0] == rows.size - 1
+            block = buffer[: self.n_features * rows.size].reshape((rows.size, -1), order=order)
+            np.subtract(self.X[slice(rows[0], rows[-1] + 1) if is_run else rows], self._shift, block)
+            if self.weights is not None:
+                block *= self.roots[positions, None]
             yield slice(start, start + height), block
 
     def _squared_norms(self) -> Array:
         squares, sums = np.zeros((2, self.n_features))
-        height = max(24, BLOCK_ENTRIES // self.n_features)
+        height = max(16, BLOCK_ENTRIES // self.n_features)
         for part, block in self._blocks(np.arange(self.n_samples), height):
-            squares += np.einsum("ij,ij->i", block, block)
-            sums += matmul(self.roots[part], block.T)
+            squares += np.einsum("ij,ij->j", block, block)
+            sums += matmul(self.roots[part], block)
         return squares - sums**2 / self.n_samples
 
     def moments(self, target: Array, subset: Array | None = None) -> Moments:
-        probes = np.vstack([target, self.roots])
+        probes = np.concatenate((target.reshape(-1, self.n_samples), self.roots[None]))
         if subset is None:
             subset = np.arange(self.n_samples)
         else:
-            probes = probes[:, subset]
+            probes = probes.take(subset, axis=1)
+        if self.n_features + len(probes) <= _NARROW:
+            p, size = self.n_features, self.n_features + len(probes)
+            products, work = np.zeros((size, size)), np.empty((size, 200))
+            add_narrow_gram(self.X, self.rows, self.roots, subset, self._shift, probes, work, products)
+            return Moments(
+                self._shift, products[:p, :p], products[p:, :p], products[-1, p:], products.diagonal()[p:]
+            )
         gram = np.zeros((self.n_features,) * 2)
         cross = np.zeros((len(probes), self.n_features))
-        # Not a power of two, at which the rows of a block would evict each other from the cache.
-        height = max(1000, BLOCK_ENTRIES // 4 // self.n_features // 16 * 16 + 8)
-        for part, block in self._blocks(subset, height):
-            add_gram(block, 0, gram)
-            cross += matmul(probes[:, part], block.T)
+        for part, block in self._blocks(subset, max(500, BLOCK_ENTRIES // self.n_features)):
+            by_rows = not block.flags.c_contiguous
+            add_triangle(block.T if by_rows else block, by_rows, gram)
+            cross += matmul(probes[:, part], block)
+        gram += gram.T
+        gram.flat[:: self.n_features + 1] /= 2
         return Moments.of(self._shift, gram, cross, probes)

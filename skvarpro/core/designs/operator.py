@@ -9,7 +9,7 @@ from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.designs.base import Columns, Design
 from skvarpro.core.designs.dense import DenseColumns
-from skvarpro.core.linalg import BLOCK_ENTRIES
+from skvarpro.core.linalg import BLOCK_ENTRIES, EPS
 
 
 def _apply(operator: Any, vectors: Array) -> Array:
@@ -83,6 +83,9 @@ class OperatorDesign(Design):
     def _multiply(self, vectors: Array) -> Array:
         return _apply(self.X.rmatvec, self._on_all_rows(vectors))
 
+    def correlate(self, residual: Array) -> Array:
+        return super().correlate(residual) * (self.estimated_squared_norms > 0)
+
     def centered(self, residual: Array) -> Array:
         """Return `residual` less its component along the intercept."""
         return self.prepare(self._on_all_rows(residual / self.roots))[0]
@@ -100,15 +103,17 @@ class OperatorDesign(Design):
 
     @lazy
     def estimated_squared_norms(self) -> Array:
-        """Squared column norms, from a few random products."""
+        """Squared column norms, from a few random products; exactly 0 for constant columns."""
         probes = np.random.default_rng(0).standard_normal((8, self.n_samples))
-        return np.mean(self.correlate(self.centered(probes)) ** 2, axis=0)
+        norms = np.mean(self._multiply(self.centered(probes) * self.roots) ** 2, axis=0)
+        if self.center:
+            self.means = self._multiply(self.roots**2 / self.n_samples)
+            norms[norms <= self.n_samples * (1000 * EPS * self.means) ** 2] = 0
+        return norms / self.scales**2 if self.standardize else norms
 
     def take(self, indices: Array, after: Any = None, kept: Array | None = None) -> OperatorColumns:
         if kept is not None and kept.size:
             indices = np.concatenate([after.indices[kept], indices])
-        elif self.center:
-            self.means = self._multiply(self.roots**2 / self.n_samples)
         return OperatorColumns(self, indices)
 
     def _squared_norms(self) -> Array:

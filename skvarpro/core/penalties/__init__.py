@@ -2,5 +2,6 @@
 
 from skvarpro.core.penalties.base import Penalty
 from skvarpro.core.penalties.elastic_net import ElasticNetPenalty
+from skvarpro.core.penalties.group import GroupPenalty
 
-__all__ = ["ElasticNetPenalty", "Penalty"]
+__all__ = ["ElasticNetPenalty", "GroupPenalty", "Penalty"]

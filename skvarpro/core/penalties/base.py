@@ -7,25 +7,29 @@ import numpy as np
 
 from skvarpro._lazy import lazy
 from skvarpro._typing import Array
+from skvarpro.core.least_squares import Subproblem
+from skvarpro.core.linalg import dot
 
 
 class Penalty(ABC):
-    """A sum of terms, each acting on its own slots of the coefficients.
+    """A weighted sum of terms, each acting on its own slots of the coefficients.
 
-    A slot stands for a column of the design; slots are numbered term by term. In variational
-    form, with one `η_g ≥ 0` for each term,
+        Ω(x) = Σ_g weights_g (threshold N(x_g) + (1 - threshold) |x_g|² / 2)
 
-        Ω(x) = min_η Σ_g strengths_g (|x_g|² / η_g + η_g) / 2 + Σ_j ridge_j x_j² / 2 + kinks(x).
+    for a norm `N`. A slot stands for a column of the design, and slots are numbered term by term.
+    A weight of zero makes a term *free*; an infinite weight excludes it. In variational form,
 
-    A weight of zero makes a term *free*; an infinite weight excludes it.
+        Ω(x) = min_{η ≥ 0} Σ_g strengths_g (|x_g|² / η_g + η_g) / 2 + ridge(x) + kinks(x).
     """
 
     weights: Array
+    # A term stays at zero while its score is at most `threshold * lam`.
+    threshold: float
     positive: bool
+    # Whether each term has one coefficient.
+    is_separable = False
     # Whether some column has several slots, whose values add up.
     overlaps = False
-    # A term stays at zero while its score is at most `threshold * lam`.
-    threshold: float = 1.0
 
     @abstractmethod
     def restrict(self, terms: Array) -> Self:
@@ -34,6 +38,11 @@ class Penalty(ABC):
     @abstractmethod
     def reweighted(self, weights: Array) -> Self:
         """Return the same penalty with other weights."""
+
+    @property
+    @abstractmethod
+    def sizes(self) -> Array:
+        """The number of slots of each term."""
 
     @abstractmethod
     def columns(self, terms: Array) -> Array:
@@ -56,49 +65,73 @@ class Penalty(ABC):
         """Return `Ω(coef)`."""
 
     @abstractmethod
-    def scores(self, correlation: Array) -> Array:
-        """Return each term's dual norm over its weight; zero for free and excluded terms."""
-
-    @abstractmethod
-    def gradient(self, coef: Array) -> Array:
-        """Return the gradient of `Ω`, which is meaningful on the non-zero slots."""
-
-    @abstractmethod
-    def sweep(
-        self, arguments: tuple[Any, ...], coef: Array, visit: Array, steps: Any, lam: float
-    ) -> None:
-        """Update the terms in `visit` in turn; see `skvarpro._kernels.sweeps`."""
-
-    @abstractmethod
-    def curvatures(self, data: Any) -> Array:
-        """Return a bound on the curvature of a `Subproblem` along each term, for `sweep`."""
+    def dual_norms(self, correlation: Array) -> Array:
+        """Return the dual of `N` for each term."""
 
     @property
     @abstractmethod
     def strengths(self) -> Array:
-        """The weight of each term's norm."""
-
-    @property
-    def ridge(self) -> Array | None:
-        """The weight of each slot's square, if there is one."""
-        return None
+        """The weight of each term's Euclidean norm."""
 
     @property
     @abstractmethod
     def kinks(self) -> Array | None:
-        """The slopes right and left of zero, per slot, that the norms leave over, if any."""
+        """The slopes right and left of zero, per slot, that those norms leave over, if any."""
 
-    def dual_scalings(self, scores: Array, lam: float) -> list[tuple[float, float]]:
-        """Return factors for a dual point, each with the conjugate of `lam * Ω` there."""
-        largest, bound = float(scores.max(initial=0.0)), self.threshold * lam
-        return [(bound / largest if largest > bound else 1.0, 0.0)]
+    @abstractmethod
+    def curvatures(self, data: Subproblem) -> Any:
+        """Return what `sweep` must know of the data, or None if that is too much to hold."""
+
+    @abstractmethod
+    def sweep(self, arguments: tuple[Any, ...], coef: Array, curvatures: Any, lam: float) -> None:
+        """Update each term in turn; see `skvarpro._kernels.sweeps` for the arguments."""
+
+    @abstractmethod
+    def proximal_step(self, coef: Array, pull: Array, curvature: float, lam: float) -> None:
+        """Replace `coef` by the prox of `lam Ω / curvature` at `coef + pull / curvature`."""
+
+    @property
+    def ridge(self) -> Array | None:
+        """The weight of each slot's half square, if there is one."""
+        return self.spread((1 - self.threshold) * self.weights) if self.threshold < 1 else None
+
+    @lazy
+    def slopes(self) -> Array:
+        """The slopes right and left of zero along each slot alone; an infinite one is a bound."""
+        slopes = self.spread(self.threshold * self.weights)
+        return np.array((slopes, slopes + np.inf if self.positive else slopes))
 
     @lazy
     def free_terms(self) -> Array:
         """The terms that are not penalised."""
-        return np.flatnonzero(self.weights == 0)
+        return (self.weights == 0).nonzero()[0]
 
     @lazy
-    def inverse_weights(self) -> Array:
-        """One over each weight; zero for free and excluded terms."""
+    def _inverse_weights(self) -> Array | None:
+        if not np.count_nonzero(self.weights != 1):
+            return None
         return 1 / np.where(self.weights > 0, self.weights, np.inf)
+
+    def scores(self, correlation: Array) -> Array:
+        """Return each term's dual norm over its weight; zero for free and excluded terms."""
+        norms = self.dual_norms(correlation)
+        return norms if self._inverse_weights is None else norms * self._inverse_weights
+
+    def gradient(self, coef: Array) -> Array:
+        """Return the gradient of `Ω`, which is meaningful on the non-zero slots."""
+        norms = self.norms(coef)
+        gradient = coef * self.spread(self.strengths / np.where(norms > 0, norms, 1))
+        if self.kinks is not None:
+            gradient += self.kinks[0] * np.sign(coef)
+        return gradient if self.ridge is None else gradient + self.ridge * coef
+
+    def dual_scalings(self, scores: Array, lam: float) -> list[tuple[float, float]]:
+        """Return factors for a dual point, each with the conjugate of `lam Ω` there."""
+        largest, bound = scores.item(scores.argmax()) if scores.size else 0.0, self.threshold * lam
+        scalings = [(bound / largest if largest > bound else 1.0, 0.0)]
+        if self.threshold < 1:  # the conjugate is finite, so the point needs no scaling
+            over = np.flatnonzero(scores > bound)
+            excess = scores[over] - bound
+            conjugate = dot(self.weights[over] * excess, excess) / (2 * (lam - bound))
+            scalings.append((1.0, conjugate))
+        return scalings

@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 
 from skvarpro._kernels.sweeps import sweep_coordinates
-from skvarpro._lazy import lazy
 from skvarpro._typing import Array
+from skvarpro.core.least_squares import Subproblem
 from skvarpro.core.linalg import dot
 from skvarpro.core.penalties.base import Penalty
 
@@ -14,15 +14,20 @@ from skvarpro.core.penalties.base import Penalty
 class ElasticNetPenalty(Penalty):
     """`Σ_j weights_j (l1_ratio |x_j| + (1 - l1_ratio) x_j² / 2)`: one term for each column."""
 
+    is_separable = True
+
     def __init__(self, weights: Array, l1_ratio: float = 1.0, positive: bool = False) -> None:
-        self.weights, self.positive = weights, positive
-        self.l1_ratio = self.threshold = l1_ratio
+        self.weights, self.threshold, self.positive = weights, l1_ratio, positive
 
     def restrict(self, terms: Array) -> Self:
-        return self.reweighted(self.weights[terms])
+        return type(self)(self.weights[terms], self.threshold, self.positive)
 
     def reweighted(self, weights: Array) -> Self:
-        return type(self)(weights, self.l1_ratio, self.positive)
+        return type(self)(weights, self.threshold, self.positive)
+
+    @property
+    def sizes(self) -> Array:
+        return np.ones(self.weights.size, dtype=np.intp)
 
     def columns(self, terms: Array) -> Array:
         return terms
@@ -38,55 +43,26 @@ class ElasticNetPenalty(Penalty):
         return np.abs(coef)
 
     def value(self, coef: Array) -> float:
-        value = self.l1_ratio * dot(self.weights, np.abs(coef))
-        return value if self.ridge is None else value + dot(self.ridge * coef, coef) / 2
+        value, ridge = self.threshold * dot(self.weights, np.abs(coef)), self.ridge
+        return value if ridge is None else value + dot(ridge * coef, coef) / 2
 
-    @lazy
-    def _is_unweighted(self) -> bool:
-        return bool((self.weights == 1).all())
-
-    def scores(self, correlation: Array) -> Array:
-        pull = np.maximum(correlation, 0) if self.positive else np.abs(correlation)
-        return pull if self._is_unweighted else pull * self.inverse_weights
-
-    def gradient(self, coef: Array) -> Array:
-        return self.weights * (self.l1_ratio * np.sign(coef) + (1 - self.l1_ratio) * coef)
-
-    def dual_scalings(self, scores: Array, lam: float) -> list[tuple[float, float]]:
-        scalings = super().dual_scalings(scores, lam)
-        if self.l1_ratio < 1:  # the conjugate is finite, so the point needs no scaling
-            over = np.flatnonzero(scores > self.l1_ratio * lam)
-            excess = scores[over] - self.l1_ratio * lam
-            conjugate = dot(self.weights[over] * excess, excess) / (2 * lam * (1 - self.l1_ratio))
-            scalings.append((1.0, conjugate))
-        return scalings
-
-    @lazy
-    def slopes(self) -> Array:
-        """The slopes right and left of zero; an infinite slope is a bound."""
-        slopes = np.empty((2, self.weights.size))
-        slopes[:] = self.l1_ratio * self.weights
-        if self.positive:
-            slopes[1] = np.inf
-        return slopes
+    def dual_norms(self, correlation: Array) -> Array:
+        return np.maximum(correlation, 0) if self.positive else np.abs(correlation)
 
     @property
     def strengths(self) -> Array:
-        return self.slopes[0]
-
-    @property
-    def ridge(self) -> Array | None:
-        return (1 - self.l1_ratio) * self.weights if self.l1_ratio < 1 else None
+        return self.threshold * self.weights
 
     @property
     def kinks(self) -> Array | None:
         return self.slopes - self.strengths if self.positive else None
 
-    def curvatures(self, data: Any) -> Array:
+    def curvatures(self, data: Subproblem) -> Array:
         return np.array(data.squared_norms)
 
-    def sweep(
-        self, arguments: tuple[Any, ...], coef: Array, visit: Array, steps: Any, lam: float
-    ) -> None:
-        ridge = lam * (1 - self.l1_ratio) * self.weights
-        sweep_coordinates(*arguments, coef, visit, steps, ridge, lam * self.slopes)
+    def sweep(self, arguments: tuple[Any, ...], coef: Array, curvatures: Array, lam: float) -> None:
+        sweep_coordinates(*arguments, coef, curvatures, self.weights, self.threshold * lam,
+                          (1 - self.threshold) * lam, self.positive)  # fmt: skip
+
+    def proximal_step(self, coef: Array, pull: Array, curvature: float, lam: float) -> None:
+        self.sweep((None, None, None, pull), coef, np.full(coef.size, curvature), lam)

@@ -1,0 +1,164 @@
+"""Group, sparse-group, latent overlapping and multi-task penalties."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from skvarpro._kernels.groups import sparse_group_dual_norms
+from skvarpro._kernels.sweeps import measure_blocks, sweep_groups
+from skvarpro._lazy import lazy
+from skvarpro._typing import Array
+from skvarpro.core.least_squares import Fit, Subproblem
+from skvarpro.core.linalg import bounds_of, dot
+from skvarpro.core.penalties.base import Penalty
+
+# Beyond this size, the Gram matrix of a group costs more than it saves in sweeps.
+_MAX_BLOCK = 200
+
+
+class Blocks(NamedTuple):
+    """The norm of each group's Gram matrix, and those matrices, packed from `starts` on."""
+
+    curvatures: Array
+    starts: Array
+    entries: Array
+
+
+class GroupPenalty(Penalty):
+    """`N(x_g) = (1 - l1_ratio) |x_g| + l1_ratio |x_g|₁`, where `x_g` spans all targets.
+
+    Groups have `sizes` consecutive slots, for the columns `members` (or for all, in order).
+    Where groups overlap, each has its own slot for a shared column: the latent group norm.
+    `l1_ratio` and `positive` need a single target.
+    """
+
+    def __init__(
+        self,
+        weights: Array,
+        sizes: Array,
+        members: Array | None = None,
+        l1_ratio: float = 0.0,
+        positive: bool = False,
+        threshold: float = 1.0,
+    ) -> None:
+        self.weights, self._sizes, self.members = weights, sizes, members
+        self.l1_ratio, self.positive, self.threshold = l1_ratio, positive, threshold
+        self.bounds = bounds_of(sizes)
+        self.overlaps = members is not None and members.size > members.max() + 1
+
+    def _like(self, weights: Array, sizes: Array, members: Array | None) -> Self:
+        return type(self)(weights, sizes, members, self.l1_ratio, self.positive, self.threshold)
+
+    def restrict(self, terms: Array) -> Self:
+        return self._like(self.weights[terms], self.sizes[terms], None)
+
+    def reweighted(self, weights: Array) -> Self:
+        return self._like(weights, self.sizes, self.members)
+
+    @property
+    def sizes(self) -> Array:
+        return self._sizes
+
+    def columns(self, terms: Array) -> Array:
+        sizes = self.sizes[terms]
+        slots = (self.bounds[1:][terms] - sizes.cumsum()).repeat(sizes)
+        slots += np.arange(slots.size)
+        return slots if self.members is None else self.members[slots]
+
+    def _on_slots(self, per_column: Array) -> Array:
+        return per_column if self.members is None else per_column.take(self.members, axis=-1)
+
+    def split(self, coef: Array) -> tuple[Array, Array]:
+        values = self._on_slots(coef)
+        if self.overlaps:  # any split will do: give each column to its fullest group
+            assert self.members is not None
+            filled = self._sums((values != 0).reshape(-1, self.bounds[-1]).mean(axis=0))
+            order = np.argsort(-self.spread(filled / self.sizes), kind="stable")
+            is_owner = np.zeros(order.size, dtype=bool)
+            is_owner[order[np.unique(self.members[order], return_index=True)[1]]] = True
+            values = values * is_owner
+        active = self.norms(values) > 0
+        return np.flatnonzero(active), values[..., self.spread(active)]
+
+    def spread(self, per_term: Array) -> Array:
+        return per_term.repeat(self._sizes)
+
+    def _sums(self, per_slot: Array) -> Array:
+        if per_slot.size == self.weights.size:
+            return per_slot
+        return np.add.reduceat(per_slot, self.bounds[:-1])
+
+    def norms(self, coef: Array) -> Array:
+        return np.sqrt(self._sums(_squares(coef)))
+
+    def value(self, coef: Array) -> float:
+        norms = self.norms(coef)
+        value = dot(self.strengths, norms)
+        if self.l1_ratio:
+            value += self.threshold * self.l1_ratio * dot(self.weights, self._sums(np.abs(coef)))
+        if self.threshold < 1:
+            value += (1 - self.threshold) * dot(self.weights, norms**2) / 2
+        return value
+
+    def dual_norms(self, correlation: Array) -> Array:
+        if self.positive:
+            correlation = np.maximum(correlation, 0)
+        if not self.l1_ratio:
+            return np.sqrt(self._sums(self._on_slots(_squares(correlation))))
+        norms, sizes = np.empty(self.weights.size), np.abs(self._on_slots(correlation))
+        sparse_group_dual_norms(sizes, self.bounds, self.l1_ratio, norms)
+        return norms
+
+    @lazy
+    def strengths(self) -> Array:  # type: ignore[override]
+        return self.threshold * (1 - self.l1_ratio) * self.weights
+
+    @lazy
+    def kinks(self) -> Array | None:  # type: ignore[override]
+        if not self.l1_ratio and not self.positive:
+            return None
+        slopes = self.spread(self.threshold * self.l1_ratio * self.weights)
+        return np.array([slopes, np.full(slopes.size, np.inf) if self.positive else slopes])
+
+    @lazy
+    def _largest(self) -> int:
+        return int(self.sizes.max())
+
+    def curvatures(self, data: Subproblem) -> Blocks | None:
+        if self._largest > _MAX_BLOCK:
+            return None
+        residual = None if data.has_gram else np.zeros(data.whole.design.n_samples)
+        arguments = data.sweep_arguments(Fit(0.0, np.zeros(0), residual))
+        if arguments is None:
+            return None
+        starts = bounds_of(self.sizes**2)
+        blocks = Blocks(np.empty(self.weights.size), starts, np.empty(starts[-1]))
+        measure_blocks(*arguments, self.bounds, starts, blocks.entries, blocks.curvatures)
+        return blocks
+
+    def sweep(
+        self,
+        arguments: tuple[Any, ...],
+        coef: Array,
+        curvatures: Blocks,
+        lam: float,
+        repeats: int = 1,
+        tol: float = 0.0,
+    ) -> None:
+        """Sweep up to `repeats` times, until steps are below about `tol` in the gradient."""
+        *storage, state = arguments
+        rows = coef.reshape(-1, coef.shape[-1])
+        norm = self.threshold * lam
+        shares = (1 - self.l1_ratio) * norm, self.l1_ratio * norm, lam - norm
+        work = np.empty((3, len(rows), self._largest))
+        sweep_groups(*storage, state.reshape(len(rows), -1), rows, self.bounds, *curvatures,
+                     self.weights, shares, self.positive, work, repeats, tol)  # fmt: skip
+
+    def proximal_step(self, coef: Array, pull: Array, curvature: float, lam: float) -> None:
+        blocks = Blocks(np.full(self.weights.size, curvature), self.bounds, np.empty(0))
+        self.sweep((None, None, None, pull), coef, blocks, lam)
+
+
+def _squares(vectors: Array) -> Array:
+    """Return the squares of the entries, summed over the targets."""
+    return vectors * vectors if vectors.ndim == 1 else np.einsum("tj,tj->j", vectors, vectors)
