@@ -1,10 +1,10 @@
 """The exact minimiser of a quadratic with a kink at zero in each coordinate.
 
-    ½ xᵀ(G + diag(ridge))x - cᵀx + Σ up_j max(x_j, 0) + down_j max(-x_j, 0)
+    ½ xᵀGx - cᵀx + lam Σ (ridge_j x_j² / 2 + up_j max(x_j, 0) + down_j max(-x_j, 0))
 
 A primal active-set method keeps the upper Cholesky factor `R` of the quadratic on the
 coordinates `order[:size]`. They enter in blocks, through LAPACK, and leave one at a time,
-through Givens rotations. `pull` is minus the gradient of the smooth part.
+through Givens rotations. `pull` is `c - Gx`.
 """
 
 from math import sqrt
@@ -30,8 +30,7 @@ DAMPING = 1e-12
 ROUNDING = 1e-15
 SLACK = 1e-11
 HOLE = -1
-
-SOLVED, UNFINISHED, FAILED = range(3)
+FAILED = -1
 
 
 @kernel
@@ -41,6 +40,9 @@ def minimize_quadratic(
     slopes: Array,
     x: Array,
     pull: Array,
+    lams: Array,
+    out: Array,
+    done: int,
     R: Array,
     order: Array,
     size: int,
@@ -48,30 +50,37 @@ def minimize_quadratic(
     info: Array,
     budget: float,
 ) -> tuple[int, int]:
-    """Improve `x`, `pull`, `R` and `order` in place; return the new size and a status.
+    """Fill `out` with the minimisers for `lams`, from `done` on; return the new `size` and `done`.
 
-    `slopes` holds `up` and `down`, `work` five scratch rows and `info` one int32. The call
-    ends as UNFINISHED after about `budget` operations, so that it can be interrupted.
+    `x`, `pull`, `R` and `order` change in place. `slopes` holds `up` and `down`, `work` five
+    scratch rows and `info` one int32. The call ends after about `budget` operations, so that it
+    can be interrupted. If the factorisation breaks down, the size is FAILED.
     """
     k, ld = x.size, R.shape[1]
     sign, start, z, step, trial = work[0], work[1], work[2], work[3], work[4]
 
     # Queue the non-zero coordinates that the factor lacks.
+    has_ridge = False
     for j in range(k):
         sign[j], trial[j] = (x[j] > 0) - (x[j] < 0), 0.0
+        has_ridge |= ridge[j] > 0
     for i in range(size):
         j = order[i]
         trial[j] = 1.0
         if x[j] == 0:  # it had just entered when the last call ended
-            sign[j] = -1.0 if pull[j] < -slopes[1, j] else 1.0
+            sign[j] = -1.0 if pull[j] < -lams[done] * slopes[1, j] else 1.0
     end = size
     for j in range(k):
         if x[j] != 0 and trial[j] == 0:
             order[end] = j
             end += 1
 
-    refinements = 0
-    while True:
+    refinements, lam = 0, 0.0
+    while done < lams.size:
+        if has_ridge and lam != lams[done]:
+            size = 0
+        lam = lams[done]
+
         # Extend the factor by the queue.
         new = end - size
         if new:
@@ -79,19 +88,19 @@ def minimize_quadratic(
                 for j in range(size if size > i else i, end):
                     R[i, j] = G[order[i], order[j]]
                 if i >= size:
-                    R[i, i] += DAMPING * R[i, i] + ridge[order[i]]
+                    R[i, i] += DAMPING * R[i, i] + lam * ridge[order[i]]
             corner = (R, size * ld + size)
             dtrsm(RIGHT, LOWER, TRANSPOSE, NO, new, size, 1.0, R, ld, (R, size), ld)
             dsyrk(LOWER, NO, new, size, -1.0, (R, size), ld, 1.0, corner, ld)
             dpotrf(LOWER, new, corner, ld, info)
             if info[0]:
-                return size, FAILED
+                return FAILED, done
         size = end
 
         # Walk to the minimiser on this face; a coordinate that reaches zero leaves a hole.
         for i in range(size):
             j = order[i]
-            z[i] = pull[j] - (slopes[0, j] if sign[j] > 0 else -slopes[1, j])
+            z[i] = pull[j] - lam * (ridge[j] * x[j] + sign[j] * slopes[1 if sign[j] < 0 else 0, j])
         for j in range(k):
             start[j] = x[j]
         dtrsv(LOWER, NO, NO, size, R, ld, z, 1)
@@ -143,17 +152,16 @@ def minimize_quadratic(
         for j in range(k):
             if x[j] != start[j]:
                 daxpy(k, start[j] - x[j], (G, j * k), 1, pull, 1)
-                pull[j] += (start[j] - x[j]) * ridge[j]
             magnitude += x[j] * sign[j] * sqrt(G[j, j])
         budget -= size * k + 1000
         if budget < 0:
-            return size, UNFINISHED
+            break
 
         # List the coordinates that are pulled harder than their slope, beyond rounding.
         count, settled = 0, True
         for j in range(k):
             side = sign[j] if sign[j] else (1.0 if pull[j] > 0 else -1.0)
-            slope = slopes[0, j] if side > 0 else slopes[1, j]
+            slope = lam * (slopes[1 if side < 0 else 0, j] + side * ridge[j] * x[j])
             excess = side * pull[j] - slope
             noise = SLACK * slope + ROUNDING * magnitude * sqrt(G[j, j])
             if sign[j]:
@@ -164,21 +172,24 @@ def minimize_quadratic(
         if count == 0:
             refinements += 1
             if settled or refinements > 2:
-                return size, SOLVED
+                for j in range(k):
+                    out[done, j] = x[j]
+                done, refinements = done + 1, 0
 
         # Queue them greedily. A trial step on each satisfies its near-copies, which stay out.
         for _ in range(size // 4 + 8):
             best, gain = HOLE, 0.0
             for i in range(count):
                 j = order[k + i]
-                if trial[i] > 0 and trial[i] * trial[i] > gain * (G[j, j] + ridge[j]):
-                    best, gain = i, trial[i] * trial[i] / (G[j, j] + ridge[j])
+                if trial[i] > 0 and trial[i] * trial[i] > gain * G[j, j]:
+                    best, gain = i, trial[i] * trial[i] / G[j, j]
             if best == HOLE:
                 break
             j = order[k + best]
             order[end], sign[j] = j, step[best]
             end += 1
-            move = sign[j] * trial[best] / (G[j, j] + ridge[j])
+            move = sign[j] * trial[best] / (G[j, j] + lam * ridge[j])
             for i in range(count):
                 other = order[k + i]
                 trial[i] = 0.0 if sign[other] else trial[i] - step[i] * move * G[j, other]
+    return size, done

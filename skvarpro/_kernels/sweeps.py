@@ -122,20 +122,25 @@ def sweep_groups(
     shares: tuple[float, float, float],
     positive: bool,
     work: Array,
+    lams: Array,
+    out: Array,
     repeats: int,
     tol: float,
-) -> None:
+) -> int:
     """Take proximal steps on each group in turn; `state` and `x` have a row for each target.
 
-    `shares` scale `weights` into those of the group's norm, its ℓ1 norm and its ridge. Sweeps
-    repeat until no step changes a gradient by more than `tol` times the norm's weight.
+    `shares` scale `lam * weights` into those of the group's norm, its ℓ1 norm and its ridge.
+    Once no step changes a gradient by more than `tol` times the first, `x` is copied to `out`
+    and the next of `lams` begins. Return how many settled, each within `repeats` sweeps.
     """
     n_targets, pull, new, trial = x.shape[0], work[0], work[1], work[2]
-    for _ in range(repeats):
-        settled = True
+    done, left = 0, repeats
+    while done < lams.size and left:
+        settled, left = True, left - 1
         for g in range(weights.size):
             first, size, curvature = bounds[g], bounds[g + 1] - bounds[g], curvatures[g]
-            strength, slope = shares[0] * weights[g], shares[1] * weights[g]
+            weight = lams[done] * weights[g]
+            strength, slope, ridge = shares[0] * weight, shares[1] * weight, shares[2] * weight
             for t in range(n_targets):
                 for a in range(size):
                     pull[t, a] = _correlation(dense, sparse, first + a, state[t])
@@ -151,7 +156,7 @@ def sweep_groups(
                         norm += trial[t, a] * trial[t, a]
                 norm, shrink = sqrt(norm), 0.0
                 if norm > strength * (1 + 1e-13) and curvature > 0:
-                    shrink = (1 - strength / norm) / (curvature + shares[2] * weights[g])
+                    shrink = (1 - strength / norm) / (curvature + ridge)
                 for t in range(n_targets):
                     for a in range(size):
                         change = shrink * trial[t, a] - new[t, a]
@@ -169,4 +174,8 @@ def sweep_groups(
                         _move(gram, dense, sparse, first + a, new[t, a] - x[t, first + a], state[t])
                         x[t, first + a] = new[t, a]
         if settled:
-            return
+            for t in range(n_targets):
+                for j in range(x.shape[1]):
+                    out[done, t, j] = x[t, j]
+            done, left = done + 1, repeats
+    return done

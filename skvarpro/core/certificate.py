@@ -5,96 +5,109 @@ For the residual `r` and any dual point `t u` that is orthogonal to the free col
     gap = ½|r - t u|² + lam Ω(x) - t <x, Aᵀu> + (lam Ω)*(t Aᵀu).
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf, sqrt
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigvalsh
 
-from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.least_squares import Fit
-from skvarpro.core.linalg import EPS, dot
+from skvarpro.core.linalg import EPS, dot, dots
 from skvarpro.core.penalties import Penalty
 from skvarpro.core.problem import Problem, WorkingSet
 
 
-@dataclass
+class _GapTerms(NamedTuple):
+    """The gap without the conjugate, as `constant + linear (1 - t) + square (1 - t)² / 2`."""
+
+    objective: float
+    constant: float
+    linear: float
+    square: float
+
+
+def _gaps(penalty: Penalty, scores: Array, lams: Array, terms: list[_GapTerms]) -> list[float]:
+    """Return the gaps of a batch, scaling each dual point as far as these terms' scores demand."""
+    if not scores.size:
+        largest = [0.0] * len(terms)
+    else:
+        largest = [scores.item(scores.argmax())] if len(terms) == 1 else scores.max(axis=1).tolist()
+    gaps = []
+    for lam, score, (objective, constant, linear, square) in zip(lams.tolist(), largest, terms, strict=True):
+        bound = penalty.threshold * lam
+        cut = 1 - bound / score if score > bound else 0.0
+        # The objective is the gap of the dual point zero.
+        gaps.append(max(min(objective, constant + cut * (linear + cut * square / 2)), 0.0))
+    if penalty.threshold < 1:  # with a ridge, the unscaled point is feasible too
+        unscaled = penalty.conjugate(scores, lams) + [term.constant for term in terms]
+        return np.clip(unscaled, 0, gaps).tolist()
+    return gaps
+
+
+def _residual_terms(
+    working_set: WorkingSet,
+    coefs: Array,
+    lams: Array,
+    errors: list[float],
+    correlations: Array,
+    doubts: list[float],
+) -> list[_GapTerms]:
+    """Return the terms of a batch whose dual points are its residuals."""
+    values = (lams * working_set.penalty.value(coefs)).tolist()
+    return [
+        _GapTerms(error / 2 + value, value - alignment + doubt, alignment, error)
+        for error, value, alignment, doubt in zip(errors, values, dots(coefs, correlations), doubts, strict=True)
+    ]
+
+
+@dataclass(slots=True)
 class Point:
     """Coefficients on a working set, with their certificate for the whole problem."""
 
     working_set: WorkingSet
     coef: Array
     lam: float
-    objective: float
     scores: Array
-    # The gap that some terms' penalty and scores give.
-    gap_from: Callable[[Penalty, Array], float]
+    terms: _GapTerms
+    # An upper bound on the objective's distance from the optimum.
+    gap: float
     # No gap below this can be told from rounding.
     floor: float = 0.0
 
-    @lazy
-    def gap(self) -> float:
-        """An upper bound on the objective's distance from the optimum."""
-        return self.gap_from(self.working_set.problem.penalty, self.scores)
+    @property
+    def objective(self) -> float:
+        """The objective of the coefficients."""
+        return self.terms.objective
 
     @property
     def inner_gap(self) -> float:
-        """The same bound for the problem restricted to the working set."""
-        return self.gap_from(self.working_set.penalty, self.scores[self.working_set.terms])
+        """The gap of the problem restricted to the working set."""
+        scores = self.scores[None, self.working_set.terms]
+        return _gaps(self.working_set.penalty, scores, np.array([self.lam]), [self.terms])[0]
 
-    def allowed_gap(self, tol: float) -> float:
-        """Return the largest gap that counts as converged."""
-        return max(tol * self.objective, self.floor)
-
-
-def _gap_function(
-    working_set: WorkingSet,
-    coef: Array,
-    lam: float,
-    squared_error: float,
-    correlation: Array,
-    misfit: Callable[[float], float],
-) -> tuple[float, Callable[[Penalty, Array], float]]:
-    """Return the objective and its gap, for a dual point's correlations and `½|r - t u|²`."""
-    value, alignment = lam * working_set.penalty.value(coef), dot(coef, correlation)
-    objective = squared_error / 2 + value
-
-    def gap_from(penalty: Penalty, scores: Array) -> float:
-        gap = objective  # that of the dual point zero
-        for t, conjugate in penalty.dual_scalings(scores, lam):
-            gap = min(gap, misfit(t) + value - t * alignment + conjugate)
-        return max(gap, 0.0)
-
-    return objective, gap_from
+    def meets(self, tol: float) -> bool:
+        """Whether the gap is within `tol` times the objective, or within rounding."""
+        return self.gap <= tol * self.terms.objective or self.gap <= self.floor
 
 
-def _leak(working_set: WorkingSet, coef: Array, correlation: Array) -> float:
-    """Return the size of the residual's correlations with the free columns, once normalised."""
-    free = working_set.free_slots
-    pull, norms = correlation[..., free], working_set.data.squared_norms[free]
+def _leaks(working_set: WorkingSet, coefs: Array, correlations: Array) -> Array:
+    """Return the size of each residual's correlations with the free columns, times its scale."""
+    free, data = working_set.free_slots, working_set.data
+    pulls, norms = correlations[..., free], data.squared_norms[free]
     if working_set.penalty.positive:
-        pull = np.where(coef[..., free] > 0, pull, np.maximum(pull, 0))
-    return sqrt(dot(pull, pull / np.where(norms > 0, norms, inf)))
+        pulls = np.where(coefs[..., free] > 0, pulls, np.maximum(pulls, 0))
+    return np.sqrt(dots(pulls, pulls / np.where(norms > 0, norms, inf))) * data.magnitudes(coefs)
 
 
-def estimate_gap(
-    working_set: WorkingSet, coef: Array, lam: float, fit: Fit
-) -> tuple[float, float]:
+def estimate_gap(working_set: WorkingSet, coef: Array, lam: float, fit: Fit) -> tuple[float, float]:
     """Return the objective and the gap of the working set alone, to steer inner iterations."""
-    penalty, leak = working_set.penalty, 0.0
-    if penalty.free_terms.size:
-        leak = _leak(working_set, coef, fit.correlation) * working_set.data.magnitude(coef)
-    objective, gap_from = _gap_function(
-        working_set,
-        coef,
-        lam,
-        fit.squared_error,
-        fit.correlation,
-        lambda t: (1 - t) ** 2 * fit.squared_error / 2 + leak,
-    )
-    return objective, gap_from(penalty, penalty.scores(fit.correlation))
+    penalty, coefs, correlations = working_set.penalty, coef[None], fit.correlation[None]
+    doubts = _leaks(working_set, coefs, correlations).tolist() if penalty.free_terms.size else [0.0]
+    lams = np.array([lam])
+    terms = _residual_terms(working_set, coefs, lams, [fit.squared_error], correlations, doubts)
+    return terms[0].objective, _gaps(penalty, penalty.scores(correlations), lams, terms)[0]
 
 
 class Certifier:
@@ -104,30 +117,25 @@ class Certifier:
         self.problem = problem
         self._leak_factor: float | None = None
 
-    def quick(self, working_set: WorkingSet, coefs: Array, lams: list[float]) -> list[Point]:
+    def quick(self, working_set: WorkingSet, coefs: Array, lams: Array) -> list[Point]:
         """Certify several points in one pass over the design, with their residuals as duals."""
-        fits = working_set.data.fit_whole(coefs)
-        return [self._point(working_set, coefs[i], lam, fits[i]) for i, lam in enumerate(lams)]
-
-    def _point(self, working_set: WorkingSet, coef: Array, lam: float, fit: Fit) -> Point:
         data, penalty = working_set.data, self.problem.penalty
-        correlation = fit.correlation.take(data.indices, axis=-1)
-        doubt = 0.0
-        if fit.residual is None:  # the Gram matrix gives differences of squares
-            doubt = 4 * EPS * data.magnitude(coef) ** 2
-        if penalty.free_terms.size and (leak := _leak(working_set, coef, correlation)):
-            doubt += leak * self._amplification(working_set) * data.magnitude(coef)
-        objective, gap_from = _gap_function(
-            working_set,
-            coef,
-            lam,
-            fit.squared_error,
-            correlation,
-            lambda t: (1 - t) ** 2 * fit.squared_error / 2 + doubt,
-        )
-        if fit.residual is None and objective <= doubt:
-            return self.careful(working_set, coef, lam)
-        return Point(working_set, coef, lam, objective, penalty.scores(fit.correlation), gap_from)
+        errors, correlations = data.fit_whole(coefs)
+        ours, scores = correlations.take(data.indices, axis=-1), penalty.scores(correlations)
+        doubts = noises = [0.0] * lams.size
+        if data.whole.gram is not None:  # it gives differences of squares
+            doubts = noises = [4 * EPS * magnitude**2 for magnitude in data.magnitudes(coefs)]
+        if penalty.free_terms.size and (leaks := _leaks(working_set, coefs, ours)).any():
+            leaks[leaks > 0] *= self._amplification(working_set)
+            doubts = (leaks + noises).tolist()
+        terms = _residual_terms(working_set, coefs, lams, errors, ours, doubts)
+        gaps = _gaps(penalty, scores, lams, terms)
+        return [
+            Point(working_set, coefs[i], lam, scores[i], terms[i], gaps[i])
+            if terms[i].objective >= noises[i]
+            else self.careful(working_set, coefs[i], lam)
+            for i, lam in enumerate(lams.tolist())
+        ]
 
     def _amplification(self, working_set: WorkingSet) -> float:
         """Return a factor so large that only a residual orthogonal to the free columns passes.
@@ -172,17 +180,21 @@ class Certifier:
         bounded = np.setdiff1d(free, pinned)
         feasible = bool(np.all(inner[..., bounded] <= 10 * noise[bounded]))
 
-        def misfit(t: float) -> float:
-            difference = residual - t * dual
-            return dot(difference, difference) / 2 if feasible else inf
-
-        squared_error = dot(residual, residual)
-        objective, gap_from = _gap_function(working_set, coef, lam, squared_error, inner, misfit)
+        error, difference = dot(residual, residual), residual - dual
+        value, alignment = lam * float(penalty.value(coef)), dot(coef, inner)
+        terms = _GapTerms(
+            error / 2 + value,
+            dot(difference, difference) / 2 + value - alignment if feasible else inf,
+            dot(difference, dual) + alignment,
+            dot(dual, dual),
+        )
         # Coefficients so huge that they cancel to nothing must not excuse any gap.
-        rounding = 4 * EPS * min(data.magnitude(coef), 1e10 * sqrt(data.whole.squared_norm))
-        floor = rounding * (sqrt(squared_error) + rounding) + 16 * EPS * objective
+        magnitude = min(data.magnitudes(coef[None])[0], 1e10 * sqrt(data.whole.squared_norm))
+        rounding = 4 * EPS * magnitude
+        floor = rounding * (sqrt(error) + rounding) + 16 * EPS * terms.objective
         scores = self.problem.penalty.scores(correlation)
-        return Point(working_set, coef, lam, objective, scores, gap_from, floor)
+        gap = _gaps(self.problem.penalty, scores[None], np.array([lam]), [terms])[0]
+        return Point(working_set, coef, lam, scores, terms, gap, floor)
 
     def refined(self, working_set: WorkingSet, coef: Array, lam: float) -> Point:
         """Certify with a dual point whose correlations on the support are exactly optimal.

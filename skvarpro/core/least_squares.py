@@ -11,7 +11,7 @@ from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.designs import Columns, Design
 from skvarpro.core.designs.moments import Moments
-from skvarpro.core.linalg import DENSE_ENTRY, dot, matmul
+from skvarpro.core.linalg import DENSE_ENTRY, dot, dots, matmul
 
 NO_INDICES = np.empty(0, dtype=np.intp)
 
@@ -141,10 +141,10 @@ class Subproblem:
         """The squared norm of each column."""
         return self.gram.diagonal() if self.has_gram else self.columns.squared_norms
 
-    def magnitude(self, coef: Array) -> float:
-        """Return `|y| + Σ |a_j| |x_j|`, to which the rounding of a residual is proportional."""
-        total = matmul(np.abs(coef), self._norms)
-        return self.whole.squared_norm**0.5 + (total.item() if total.size == 1 else total.sum())
+    def magnitudes(self, coefs: Array) -> list[float]:
+        """Return `|y| + Σ |a_j| |x_j|` for each, to which a residual's rounding is proportional."""
+        totals = matmul(np.abs(coefs), self._norms).reshape(len(coefs), -1).tolist()
+        return [self.whole.squared_norm**0.5 + sum(total) for total in totals]
 
     @lazy
     def _norms(self) -> Array:
@@ -197,25 +197,20 @@ class Subproblem:
             return self.gram, None, None, fit.correlation.copy()
         return self.columns.sweep_arguments(fit.residual.copy())
 
-    def fit_whole(self, coefs: Array) -> list[Fit]:
-        """Measure each of `coefs` against all the columns of the design, in one pass."""
+    def fit_whole(self, coefs: Array) -> tuple[list[float], Array]:
+        """Return the squared errors of several `coefs`, and their correlations with all columns."""
         whole = self.whole
-        if whole.gram is not None:
-            correlations = whole.correlation - matmul(self.scatter(coefs), whole.gram)
-            ours = correlations.take(self.indices, axis=-1)
-            return [
-                Fit(self.error_from_correlation(coefs[i], ours[i]), correlations[i], None)
-                for i in range(len(coefs))
-            ]
-        residuals = self.residual(coefs)
-        correlations = self.correlate_whole(residuals)
-        # Indexing is several times quicker than iterating over an array.
-        return [Fit(dot(r := residuals[i], r), correlations[i], r) for i in range(len(coefs))]
+        if whole.gram is None:
+            residuals = self.residual(coefs)
+            return dots(residuals, residuals), self.correlate_whole(residuals)
+        correlations = whole.correlation - matmul(self.scatter(coefs), whole.gram)
+        explained = dots(coefs, self.correlation + correlations.take(self.indices, axis=-1))
+        return [max(whole.squared_norm - part, 0.0) for part in explained], correlations
 
     def correlate_whole(self, residual: Array) -> Array:
         """Return the correlations with all columns, ours being free of the noise of their means."""
         correlation = self.whole.design.correlate(residual)
-        if self.whole.design.center:
+        if self.whole.design.has_large_means:
             correlation[..., self.indices] = self.columns.correlate(residual)
         return correlation
 

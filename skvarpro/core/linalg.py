@@ -64,6 +64,13 @@ def dot(left: Array, right: Array) -> float:
     return float(matmul(left.reshape(-1), np.ascontiguousarray(right).reshape(1, -1).T)[0])
 
 
+def dots(left: Array, right: Array) -> list[float]:
+    """Return `dot` for each pair along the first axis."""
+    if len(left) == 1:
+        return [dot(left, right)]
+    return np.einsum("ij,ij->i", left.reshape(len(left), -1), right.reshape(len(left), -1)).tolist()
+
+
 def bounds_of(sizes: Array) -> Array:
     """Return where consecutive runs of these sizes start, and where the last one ends."""
     bounds = np.zeros(sizes.size + 1, dtype=np.intp)

@@ -66,16 +66,17 @@ class WorkingSet:
         """Return zero coefficients."""
         return np.zeros((*self.problem.data.offset.shape, self.data.size))
 
-    def support(self, coef: Array) -> tuple[Array, Array, Array]:
-        """Return the distinct columns of the non-zero terms, their values, and those terms."""
-        active = self.penalty.norms(coef).nonzero()[0]
+    def support(self, coefs: Array) -> tuple[Array, Array, Array]:
+        """Return the distinct columns that any of `coefs` uses, their values, and their terms."""
+        norms = self.penalty.norms(coefs)
+        active = (norms[0] if len(norms) == 1 else norms.any(axis=0)).nonzero()[0]
         slots = self.penalty.columns(active)
-        columns, values = self.data.indices[slots], coef.take(slots, axis=-1)
+        columns, values = self.data.indices[slots], coefs.take(slots, axis=-1)
         if self.problem.penalty.overlaps:
             columns = np.unique(columns)
-            values = self.data.scatter(coef).take(columns, axis=-1)
+            values = self.data.scatter(coefs).take(columns, axis=-1)
         return columns, values, self.terms[active]
 
     def objective(self, coef: Array, lam: float, squared_error: float) -> float:
         """Return the objective of `coef`, given its squared error."""
-        return squared_error / 2 + lam * self.penalty.value(coef)
+        return squared_error / 2 + lam * float(self.penalty.value(coef))

@@ -22,11 +22,11 @@ from skvarpro.core.problem import Problem
 from skvarpro.linear_model.inputs import Inputs, check_design, check_inputs
 from skvarpro.linear_model.parameters import check_flag, check_inert, check_number, check_settings
 from skvarpro.linear_model.penalty_weights import Features
-from skvarpro.solvers import Outcome, Settings, Solution, solve_path
+from skvarpro.solvers import Outcome, Settings, Solutions, solve_path
 
 
-def in_user_units(data: LeastSquares, solution: Solution) -> tuple[Array, Array]:
-    """Return a solution's values without standardisation, and its intercept."""
+def in_user_units(data: LeastSquares, solution: Solutions) -> tuple[Array, Array]:
+    """Return the values without standardisation, and the intercepts."""
     design, values = data.design, solution.values
     if design.standardize:
         values = values / design.scales[solution.columns]
@@ -177,11 +177,11 @@ class PenalizedRegressor(LinearPredictor, ABC):
         problems = self._problems(LeastSquares(design, inputs.y, 3 * n_fits), penalty)
         starts = self._starts(problems, vars(self).get("coef_") if warm_start else None)
         solutions = [
-            next(solve_path(problem, [alpha * design.n_samples], settings, start))
+            next(solve_path(problem, np.array([alpha * design.n_samples]), settings, start))
             for problem, start in zip(problems, starts, strict=True)
         ]
         self._store(problems, solutions, inputs)
-        warn_unless_converged([solution.outcome for solution in solutions], settings)
+        warn_unless_converged([solution.outcomes[0] for solution in solutions], settings)
         return self
 
     def _starts(self, problems: list[Problem], coef: Any) -> Sequence[Array | None]:
@@ -196,16 +196,16 @@ class PenalizedRegressor(LinearPredictor, ABC):
             coef = coef * data.design.scales
         return list(coef.reshape(len(problems), *data.correlation.shape))
 
-    def _store(self, problems: list[Problem], solutions: list[Solution], inputs: Inputs) -> None:
+    def _store(self, problems: list[Problem], solutions: list[Solutions], inputs: Inputs) -> None:
         """Set the fitted attributes, in the shapes that scikit-learn gives them."""
         data, dtype = problems[0].data, inputs.dtype
         coef = np.zeros((len(problems), *data.correlation.shape), dtype=dtype)
         intercept = np.zeros(coef.shape[:-1], dtype=dtype)
         for index, (problem, solution) in enumerate(zip(problems, solutions, strict=True)):
-            values, intercept[index] = in_user_units(problem.data, solution)
-            coef[index][..., solution.columns] = values
-        gaps = [solution.outcome.gap / data.design.n_samples for solution in solutions]
-        counts = [solution.outcome.n_iter for solution in solutions]
+            values, intercept[index : index + 1] = in_user_units(problem.data, solution)
+            coef[index : index + 1, ..., solution.columns] = values
+        gaps = [solution.outcomes[0].gap / data.design.n_samples for solution in solutions]
+        counts = [solution.outcomes[0].n_iter for solution in solutions]
         single = len(problems) == 1
         self.coef_ = coef[0] if single else coef
         self.intercept_ = intercept.reshape(inputs.y.shape[:-1])[()] if self.fit_intercept else 0.0

@@ -21,7 +21,7 @@ from skvarpro.core.problem import Problem
 from skvarpro.linear_model.base import LinearPredictor, PenalizedRegressor, warn_unless_converged
 from skvarpro.linear_model.folds import Folds
 from skvarpro.linear_model.parameters import check_inert, check_option
-from skvarpro.linear_model.path import AlphaGrid, with_progress
+from skvarpro.linear_model.path import AlphaGrid, progress
 from skvarpro.linear_model.threads import share_blas_threads
 from skvarpro.solvers import solve_path
 
@@ -84,19 +84,21 @@ class PenalizedRegressorCV(LinearPredictor):
         folds = Folds(design, inputs.y, splits, grid.n_passes * len(penalties))
         grids = [grid.values([Problem(folds.whole, penalty)]) for penalty in penalties]
         n_jobs = min(effective_n_jobs(self.n_jobs), len(folds.folds))
-        with share_blas_threads(n_jobs):
+        errors, outcomes = [], []
+        with share_blas_threads(n_jobs), progress(len(folds.folds), "fold", self.verbose) as advance:
             results = Parallel(self.n_jobs, prefer="threads", return_as="generator")(
                 delayed(folds.validate)(fold, penalties, grids, settings) for fold in folds.folds
             )
-            errors, outcomes = zip(
-                *with_progress(results, len(folds.folds), "fold", self.verbose), strict=True
-            )
+            for fold_errors, fold_outcomes in results:
+                errors.append(fold_errors)
+                outcomes += fold_outcomes
+                advance(1)
 
         mse = np.moveaxis(errors, 0, -1)
         best, at_min, at_1se = _choose(mse)
         alpha = float(grids[best][at_min if rule == "min" else at_1se])
         problem = Problem(folds.whole, penalties[best])
-        solution = next(solve_path(problem, [alpha * design.n_samples], settings))
+        solution = next(solve_path(problem, np.array([alpha * design.n_samples]), settings))
         model.set_params(**candidates[best])._store([problem], [solution], inputs)
 
         vars(self).pop("feature_names_in_", None)
@@ -108,7 +110,7 @@ class PenalizedRegressorCV(LinearPredictor):
         self.mse_path_ = mse if len(grids) > 1 else mse[0]
         if "l1_ratio" in shared:
             self.l1_ratio_ = candidates[best]["l1_ratio"]
-        warn_unless_converged([*sum(outcomes, []), solution.outcome], settings)
+        warn_unless_converged(outcomes + solution.outcomes, settings)
         return self
 
     def _single_target(self, y: Array) -> Array:

@@ -90,18 +90,19 @@ class Folds:
         data = LeastSquares(design, self.y, self.n_passes, moments)
         errors, outcomes = [], []
         for penalty, alphas in zip(penalties, grids, strict=True):
-            lams = (alphas * design.n_samples).tolist()
+            lams = alphas * design.n_samples
             solutions = list(solve_path(Problem(data, penalty), lams, settings))
             used = np.zeros(design.n_features, dtype=bool)
             used[np.concatenate([solution.columns for solution in solutions])] = True
             positions = np.cumsum(used) - 1
             coefs = np.zeros((alphas.size, *self.y.shape[:-1], positions[-1] + 1))
-            intercepts = np.zeros(coefs.shape[:-1])
-            for index, solution in enumerate(solutions):
-                values, intercepts[index] = in_user_units(data, solution)
-                coefs[index][..., positions[solution.columns]] = values
+            intercepts, part = np.zeros(coefs.shape[:-1]), slice(0, 0)
+            for solution in solutions:
+                part = slice(part.stop, part.stop + len(solution.outcomes))
+                values, intercepts[part] = in_user_units(data, solution)
+                coefs[part, ..., positions[solution.columns]] = values
+                outcomes += solution.outcomes
             errors.append(self._errors(fold, np.flatnonzero(used), coefs, intercepts))
-            outcomes += [solution.outcome for solution in solutions]
         return errors, outcomes
 
     def _errors(self, fold: Fold, columns: Array, coefs: Array, intercepts: Array) -> Array:

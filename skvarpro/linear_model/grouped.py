@@ -11,7 +11,7 @@ from skvarpro.linear_model.base import PenalizedRegressor
 from skvarpro.linear_model.groups import Grouping, check_groups
 from skvarpro.linear_model.inputs import Inputs
 from skvarpro.linear_model.penalty_weights import check_penalty_weights
-from skvarpro.solvers import Solution
+from skvarpro.solvers import Solutions
 
 
 class ReportsGroups:
@@ -56,9 +56,9 @@ class GroupedRegressor(ReportsGroups, PenalizedRegressor):
             by_column = np.empty(features.count)
             by_column[slice(None) if members is None else members] = weights.repeat(sizes)
             return ElasticNetPenalty(by_column, 1.0, positive)
-        return GroupPenalty(weights, sizes, members, l1_ratio, positive)
+        return GroupPenalty(weights, sizes, members, l1_ratio, positive, multi_task=self._couples_targets)
 
-    def _store(self, problems: list[Problem], solutions: list[Solution], inputs: Inputs) -> None:
+    def _store(self, problems: list[Problem], solutions: list[Solutions], inputs: Inputs) -> None:
         super()._store(problems, solutions, inputs)
         grouping = self._grouping
         if problems[0].penalty.overlaps:  # a shared column does not make all its groups active

@@ -1,8 +1,9 @@
 """Regularisation paths, for any estimator that can state its problem."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from numbers import Integral
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -14,8 +15,6 @@ from skvarpro.linear_model.base import PenalizedRegressor, in_user_units, warn_u
 from skvarpro.linear_model.parameters import check_count, check_number
 from skvarpro.solvers import Outcome, lam_max, solve_path
 
-_Item = TypeVar("_Item")
-
 
 class RegularizationPath(NamedTuple):
     """Solutions for decreasing ``alphas``, which lie along the last axis of every field."""
@@ -26,15 +25,18 @@ class RegularizationPath(NamedTuple):
     dual_gaps: Array
 
 
-def with_progress(items: Iterable[_Item], total: int, unit: str, verbose: Any) -> Iterator[_Item]:
-    """Iterate, with a progress bar if `verbose` is set."""
+@contextmanager
+def progress(total: int, unit: str, verbose: Any) -> Iterator[Callable[[int], Any]]:
+    """Yield a function that advances a progress bar, which is shown if `verbose` is set."""
     if not isinstance(verbose, (Integral, np.bool_)) or verbose < 0:
         raise ValueError(f"verbose must be a boolean or an integer >= 0, got {verbose!r}.")
     if not verbose:
-        return iter(items)
+        yield lambda count: None
+        return
     from tqdm.auto import tqdm  # slow to import
 
-    return iter(tqdm(items, total=total, unit=unit))
+    with tqdm(total=total, unit=unit) as bar:
+        yield bar.update
 
 
 def _largest_alpha(problems: list[Problem]) -> float:
@@ -100,13 +102,16 @@ def trace_path(
         )
     coefs = np.zeros((len(problems), *problems[0].data.correlation.shape, grid.size), inputs.dtype)
     intercepts = np.zeros((*coefs.shape[:-2], grid.size), inputs.dtype)
-    lams, outcomes = (alphas * design.n_samples).tolist(), []
-    for task, problem in enumerate(problems):
-        solutions = solve_path(problem, lams, settings, starts[0])
-        for index, solution in enumerate(with_progress(solutions, grid.size, "alpha", verbose)):
-            values, intercepts[task, ..., index] = in_user_units(problem.data, solution)
-            coefs[task, ..., index][..., solution.columns] = values
-            outcomes.append(solution.outcome)
+    outcomes: list[Outcome] = []
+    with progress(grid.size * len(problems), "alpha", verbose) as advance:
+        for task, problem in enumerate(problems):
+            part, by_alpha = slice(0, 0), np.moveaxis(coefs[task], -1, 0)
+            for solution in solve_path(problem, alphas * design.n_samples, settings, starts[0]):
+                part = slice(part.stop, part.stop + len(solution.outcomes))
+                values, intercepts[task].T[part] = in_user_units(problem.data, solution)
+                by_alpha[part, ..., solution.columns] = values
+                outcomes += solution.outcomes
+                advance(len(solution.outcomes))
     gaps = np.array([outcome.gap for outcome in outcomes]) / design.n_samples
     path = RegularizationPath(
         alphas,

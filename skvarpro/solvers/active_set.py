@@ -7,15 +7,16 @@ is carried from round to round and from one `lam` to the next.
 
 import numpy as np
 
-from skvarpro._kernels.quadratic import FAILED, UNFINISHED, minimize_quadratic
+from skvarpro._kernels.quadratic import FAILED, minimize_quadratic
 from skvarpro._typing import Array
 from skvarpro.core.least_squares import NO_INDICES
 from skvarpro.core.linalg import DENSE_ENTRY, FLOP, MAX_FACTOR_SIZE
-from skvarpro.solvers.selection import P
 from skvarpro.core.problem import WorkingSet
 
 # Operations between two chances for Python to notice Ctrl-C.
 _BUDGET = 1e9
+# A solve reads the Gram matrix about this many times.
+_READS = 20
 
 
 class KinkedQuadratic:
@@ -29,57 +30,56 @@ class KinkedQuadratic:
         """Drop the factor, because the matrix or the support has changed."""
         self.members = NO_INDICES
 
-    def minimize(self, matrix: Array, ridge: Array, slopes: Array, x: Array, pull: Array) -> None:
-        """Minimise in place from `x`, where the smooth part has the gradient `-pull`."""
+    def minimize(
+        self, matrix: Array, ridge: Array, slopes: Array, x: Array, pull: Array, lams: Array
+    ) -> Array:
+        """Return the minimiser for each of `lams`, moving `x` and `pull` along in place."""
         k, size = x.size, self.members.size
         if len(self.factor) < k:
-            side = (k + k // 4) | 1  # odd, so that rows do not share cache lines' sets
+            side = (k + k // 4) | 1  # odd, so that its rows do not evict each other from the cache
             old, self.factor = self.factor, np.empty((side, side))
-            self.factor[:size, :size] = old[:size, :size]
+            if size:
+                self.factor[:size, :size] = old[:size, :size]
         order = np.empty(2 * k, dtype=np.intp)
         order[:size] = self.members
-        work, info = np.empty((5, k)), np.empty(1, dtype=np.int32)
+        work, info, out = np.empty((5, k)), np.empty(1, dtype=np.int32), np.empty((lams.size, k))
         # Enough for every coordinate to enter and leave many times; beyond that it is cycling.
-        remaining = 30.0 * k * (k * k + 1000)
-        status = UNFINISHED
-        while status == UNFINISHED and remaining > 0:
+        remaining, done = 30.0 * (k + lams.size) * (k * k + 1000), 0
+        while done < lams.size and remaining > 0 and size != FAILED:
             budget = min(_BUDGET, remaining)
-            size, status = minimize_quadratic(
-                matrix, ridge, slopes, x, pull, self.factor, order, size, work, info, budget
-            )
+            size, done = minimize_quadratic(matrix, ridge, slopes, x, pull, lams, out, done,
+                                            self.factor, order, size, work, info, budget)  # fmt: skip
             remaining -= budget
+        if done < lams.size:
+            out[done:] = x
         # A member that is zero could leave the working set, and take the factor with it.
-        is_intact = status != FAILED and size == x.nonzero()[0].size
-        self.members = order[:size] if is_intact else NO_INDICES
+        self.members = order[:size] if size == x.nonzero()[0].size else NO_INDICES
+        return out
 
 
 class ActiveSet(KinkedQuadratic):
     """Solves an elastic net on its working set."""
 
-    def reindex(self, kept: Array, old_size: int) -> None:
+    def reindex(self, kept: Array) -> None:
         """Follow the working set, which has kept only the slots `kept`."""
-        if self.members.size and kept.size < old_size:
-            self.members = kept.searchsorted(self.members)
+        self.members = kept.searchsorted(self.members)
 
-    def cost(self, working_set: WorkingSet, coef: Array) -> float:
-        """Return what `solve` is expected to cost."""
+    def costs(self, working_set: WorkingSet) -> tuple[float, float]:
+        """Return what `solve` is expected to cost to set up, and for each `lam`."""
         data = working_set.data
         if data.size > MAX_FACTOR_SIZE:
-            return np.inf
-        cost = data.gram_cost + P("qp",30) * DENSE_ENTRY * data.size**2 + 40_000
-        if not self.members.size or working_set.penalty.threshold < 1:
-            cost += FLOP * data.size**3 / 3
-        return cost
+            return np.inf, np.inf
+        setup, each = data.gram_cost, _READS * DENSE_ENTRY * data.size**2 + 2000
+        factor = FLOP * data.size**3 / 3
+        if working_set.penalty.threshold < 1:  # the ridge changes the factor
+            return setup, each + factor
+        return setup + (0 if self.members.size else factor), each
 
-    def solve(self, working_set: WorkingSet, coef: Array, lam: float, tol: float) -> bool:
-        """Overwrite `coef` with the minimiser."""
+    def solve(
+        self, working_set: WorkingSet, coef: Array, lams: Array, tol: float
+    ) -> tuple[Array, bool]:
+        """Move `coef` to the minimisers for some leading `lams`; return them, and True."""
         data, penalty = working_set.data, working_set.penalty
+        ridge = np.zeros(coef.size) if penalty.ridge is None else penalty.ridge
         pull = data.correlation_from_gram(coef)
-        if penalty.ridge is None:
-            ridge = np.zeros(coef.size)
-        else:
-            ridge = lam * penalty.ridge
-            pull -= ridge * coef
-            self.forget()
-        self.minimize(data.gram, ridge, lam * penalty.slopes, coef, pull)
-        return True
+        return self.minimize(data.gram, ridge, penalty.slopes, coef, pull, lams), True

@@ -1,6 +1,6 @@
 """The one loop that owns stopping. A single fit is a path of one point."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,8 @@ from skvarpro.solvers.lbfgs import LbfgsSolver
 from skvarpro.solvers.working_set import WorkingSetSolver
 
 SOLVERS = {"auto": WorkingSetSolver, "lbfgs": LbfgsSolver}
+# Coefficients that are collected before they are handed over.
+_MAX_HELD = 100_000
 
 
 class Settings(NamedTuple):
@@ -32,43 +34,47 @@ class Outcome(NamedTuple):
     converged: bool
 
 
-class Solution(NamedTuple):
-    """The `values` of the distinct `columns` of the active terms."""
+class Solutions(NamedTuple):
+    """Consecutive points of a path: a row of `values` on `columns`, and an outcome, for each."""
 
     columns: Array
     values: Array
     active_terms: Array
-    outcome: Outcome
+    outcomes: list[Outcome]
 
 
-def _converge(
-    algorithm: WorkingSetSolver, lams: Sequence[float], settings: Settings
-) -> tuple[Point, int, bool]:
+def _converge(algorithm: WorkingSetSolver, lams: Array, settings: Settings) -> tuple[Point, Outcome]:
     for point, n_iter in algorithm.iterates(lams):
-        if point.gap <= point.allowed_gap(settings.tol):
-            return point, n_iter, True
+        if point.meets(settings.tol):
+            return point, Outcome(point.objective, point.gap, n_iter, True)
         if n_iter >= settings.max_iter:
             break
     point = algorithm.best_certificate()
-    return point, n_iter, point.gap <= point.allowed_gap(settings.tol)
+    return point, Outcome(point.objective, point.gap, n_iter, point.meets(settings.tol))
 
 
 def solve_path(
-    problem: Problem, lams: Sequence[float], settings: Settings, start: Array | None = None
-) -> Iterator[Solution]:
+    problem: Problem, lams: Array, settings: Settings, start: Array | None = None
+) -> Iterator[Solutions]:
     """Solve at each of the decreasing `lams`, starting from the coefficients `start`."""
-    positive = [lam for lam in lams if lam > 0]
-    stages = [(problem, positive)] if positive else []
-    if len(positive) < len(lams):
-        stages.append((problem.unpenalized(), [1.0] * (len(lams) - len(positive))))
-    for stage, values in stages:
-        algorithm = SOLVERS[settings.solver](
-            stage, start, settings.tol, settings.max_iter, settings.linear_solver
-        )
-        for index in range(len(values)):
-            point, n_iter, converged = _converge(algorithm, values[index:], settings)
-            outcome = Outcome(point.objective, point.gap, n_iter, converged)
-            yield Solution(*point.working_set.support(point.coef), outcome)
+    if lams.item(-1) == 0:
+        if lams[0]:
+            yield from solve_path(problem, lams[lams > 0], settings, start)
+        problem, lams = problem.unpenalized(), np.ones(np.count_nonzero(lams == 0))
+    algorithm = SOLVERS[settings.solver](
+        problem, start, settings.tol, settings.max_iter, settings.linear_solver
+    )
+    coefs, outcomes = [], []
+    for index in range(lams.size):
+        point, outcome = _converge(algorithm, lams[index:], settings)
+        if index == 0:
+            working_set = point.working_set
+        if point.working_set is not working_set or len(coefs) * point.coef.size > _MAX_HELD:
+            yield Solutions(*working_set.support(np.array(coefs)), outcomes)
+            working_set, coefs, outcomes = point.working_set, [], []
+        coefs.append(point.coef)
+        outcomes.append(outcome)
+    yield Solutions(*working_set.support(np.array(coefs)), outcomes)
 
 
 def lam_max(problem: Problem) -> float:
@@ -77,7 +83,7 @@ def lam_max(problem: Problem) -> float:
     if problem.penalty.free_terms.size:
         settings = Settings(tol=1e-12)
         algorithm = WorkingSetSolver(problem.null(), None, settings.tol, settings.max_iter, "auto")
-        point = _converge(algorithm, [1.0], settings)[0]
-        correlation = point.working_set.data.fit_whole(point.coef[None])[0].correlation
+        point = _converge(algorithm, np.ones(1), settings)[0]
+        correlation = point.working_set.data.fit_whole(point.coef[None])[1][0]
     largest = float(problem.penalty.scores(correlation).max())
     return largest / problem.penalty.threshold if problem.penalty.threshold else np.inf

@@ -1,6 +1,6 @@
 """`solver="lbfgs"`: L-BFGS on the smooth bilevel function `f(v)` of all terms at once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.optimize import minimize
@@ -20,7 +20,7 @@ def minimize_bilevel(
     bilevel = Bilevel(working_set, lam, linear_solver, coef)
 
     # L-BFGS is not invariant to scale: measure each v_g in a size that its coefficient may take.
-    norms = penalty.norms(np.sqrt(data.squared_norms))
+    norms = penalty.norms(np.sqrt(data.squared_norms) + 0 * coef)
     sizes = data.whole.squared_norm**0.5 / np.where(norms > 0, norms, np.inf)
     weights = np.where(penalty.strengths > 0, penalty.strengths, 1.0)
     typical = float(np.median((sizes * weights)[norms > 0]))
@@ -51,7 +51,7 @@ def minimize_bilevel(
 class LbfgsSolver(WorkingSetSolver):
     """L-BFGS, then the exact step on the support that it found, for exact zeros."""
 
-    def iterates(self, lams: Sequence[float]) -> Iterator[tuple[Point, int]]:
+    def iterates(self, lams: Array) -> Iterator[tuple[Point, int]]:
         problem, used = self.problem, 0
         budget = self.max_iter * 9 // 10  # the rest is for the exact step
         terms = np.flatnonzero(np.isfinite(problem.penalty.weights))
@@ -59,7 +59,7 @@ class LbfgsSolver(WorkingSetSolver):
             whole, current = problem.restrict(terms), self.inner.working_set
             coef = current.data.scatter(self.inner.coef).take(whole.data.indices, axis=-1)
             coef, active, used = minimize_bilevel(
-                whole, coef, lams[0], self.tol, budget, self.linear_solver
+                whole, coef, lams.item(0), self.tol, budget, self.linear_solver
             )
             self._restart(coef[..., whole.penalty.spread(active)], terms[active])
         for point, count in super().iterates(lams[:1]):

@@ -1,12 +1,13 @@
 """Newton's method on the bilevel function `f(η)`, over `η ≥ 0`."""
 
+from weakref import ref
+
 import numpy as np
 
 from skvarpro._typing import Array
 from skvarpro.core.bilevel import Bilevel, Evaluation
-from skvarpro.core.certificate import estimate_gap
-from skvarpro.core.least_squares import Fit
 from skvarpro.core.linalg import DENSE_ENTRY, FLOP, MAX_FACTOR_SIZE, dot
+from skvarpro.core.penalties import GroupPenalty
 from skvarpro.core.problem import WorkingSet
 from skvarpro.core.systems import FeatureSystem, choose_system
 from skvarpro.solvers.active_set import KinkedQuadratic
@@ -17,6 +18,7 @@ _MAX_STEPS = 50
 _STEP_OVERHEAD = 300_000
 # Where steps cost little more than that, they go on to this accuracy whatever `tol` is.
 _POLISH = 1e-10
+_MAX_SWEEP_TIME = 1e8
 
 
 class Newton:
@@ -26,15 +28,20 @@ class Newton:
         self.linear_solver = linear_solver
         self.quadratic = KinkedQuadratic()
         self._steps = 4.0  # that recent solves took
+        self._settles = True  # whether sweeps alone sufficed last time
+        self._swept = (0.0, 0)
+        self._planned: tuple[ref[WorkingSet], float, str] | None = None
 
     def forget(self) -> None:
         """Do nothing: no factor outlives a step."""
 
-    def reindex(self, kept: Array, old_size: int) -> None:
+    def reindex(self, kept: Array) -> None:
         """Do nothing: no factor outlives a step."""
 
-    def _step_cost(self, working_set: WorkingSet) -> tuple[float, str]:
+    def _plan(self, working_set: WorkingSet) -> tuple[float, str]:
         """Return the cost of a step, and the linear solve that gives it."""
+        if self._planned is not None and self._planned[0]() is working_set:
+            return self._planned[1:]
         data, n_terms = working_set.data, working_set.terms.size
         size = int(0.8 * data.size)
         system = choose_system(data, size, 1.0, self.linear_solver, factored=True)
@@ -43,26 +50,30 @@ class Newton:
         rows = size if n_targets > 1 else 0.8 * n_terms
         flops = rows * (side**2 + rows * (side + n_targets)) + n_terms**3 / 2
         flops += 6 * side * data.size * n_targets
-        cost = system.cost(data, size) + FLOP * flops + 5 * rows * (rows + side)
-        if rows > MAX_FACTOR_SIZE:
-            cost = np.inf
-        return cost + _STEP_OVERHEAD, system.name
+        cost = system.cost(data, size) + FLOP * flops + 5 * rows * (rows + side) + _STEP_OVERHEAD
+        self._planned = ref(working_set), cost if rows <= MAX_FACTOR_SIZE else np.inf, system.name
+        return self._planned[1:]
 
-    def cost(self, working_set: WorkingSet, coef: Array) -> float:
-        """Return what `solve` is expected to cost."""
-        step_cost = self._step_cost(working_set)[0]
-        if step_cost < P("tiny", 3) * _STEP_OVERHEAD:
-            return 100_000  # compiled sweeps come first, and often suffice
-        return step_cost * (1 + self._steps)
+    def costs(self, working_set: WorkingSet) -> tuple[float, float]:
+        """Return what `solve` is expected to cost to set up, and for each `lam`."""
+        step_cost = self._plan(working_set)[0]
+        if step_cost < P("tiny", 3) * _STEP_OVERHEAD:  # compiled sweeps come first
+            return 0.0, 20_000 if self._settles else 2 * step_cost
+        return 0.0, step_cost * (1 + self._steps)
 
-    def solve(self, working_set: WorkingSet, coef: Array, lam: float, tol: float) -> bool:
-        """Overwrite `coef` with the minimiser; return whether more steps would be useless."""
-        step_cost, linear_solver = self._step_cost(working_set)
-        if step_cost < 1.1 * _STEP_OVERHEAD:
+    def solve(
+        self, working_set: WorkingSet, coef: Array, lams: Array, tol: float
+    ) -> tuple[Array, bool]:
+        """Move `coef` to the minimisers for some leading `lams`.
+
+        Return them, and whether more steps would be useless.
+        """
+        step_cost, linear_solver = self._plan(working_set)
+        if step_cost < 1.1 * _STEP_OVERHEAD and tol < 1e-4:
             tol = min(tol, _POLISH)
-        if self._sweep(working_set, coef, lam, tol, step_cost):
-            return True
-        bilevel = Bilevel(working_set, lam, linear_solver, coef)
+        if len(settled := self._sweep(working_set, coef, lams, tol, step_cost)):
+            return settled, False
+        bilevel = Bilevel(working_set, lams.item(0), linear_solver, coef)
         eta = working_set.penalty.norms(coef)
         current, least, finished = bilevel(eta), np.inf, False
         for count in range(_MAX_STEPS):  # noqa: B007
@@ -75,25 +86,27 @@ class Newton:
             (eta, current), least = step, min(least, error)
         self._steps = (self._steps + count) / 2
         coef[...] = current.coef
-        return finished
+        return coef[None].copy(), finished
 
     def _sweep(
-        self, working_set: WorkingSet, coef: Array, lam: float, tol: float, budget: float
-    ) -> bool:
-        """Sweep on the Gram matrix for about the price of a step; return whether that sufficed."""
+        self, working_set: WorkingSet, coef: Array, lams: Array, tol: float, budget: float
+    ) -> Array:
+        """Sweep on the Gram matrix for about the price of a step; return the points that settle."""
         data, penalty = working_set.data, working_set.penalty
-        sweep_cost = data.whole.n_targets * data.size * (DENSE_ENTRY * data.size + 100)
-        repeats = int(P("pre", 1) * budget / sweep_cost)
-        if self.linear_solver != "auto" or repeats < 2 or data.gram_cost > budget:
-            return False
-        pull = data.correlation_from_gram(coef)
+        sweep_cost = data.whole.n_targets * data.size * (DENSE_ENTRY * data.size + P("cs", 30))
+        # What settled once without being certified is left to Newton's method.
+        is_new, self._swept = self._swept != (lams.item(0), data.size), (lams.item(0), data.size)
+        is_cheap = max(2 * sweep_cost, data.gram_cost) < budget < _MAX_SWEEP_TIME
+        if not (is_new and is_cheap and self.linear_solver == "auto"):
+            return np.empty(0)
+        assert isinstance(penalty, GroupPenalty)
+        arguments = data.gram, None, None, data.correlation_from_gram(coef)
         if working_set.curvatures is None:
-            return False
-        arguments = (data.gram, None, None, pull)
-        penalty.sweep(arguments, coef, working_set.curvatures, lam, repeats, tol / 10)  # type: ignore[call-arg]
-        fit = Fit(data.error_from_correlation(coef, pull), pull, None)
-        objective, gap = estimate_gap(working_set, coef, lam, fit)
-        return gap <= tol * objective / 2
+            return np.empty(0)
+        repeats = int(P("pre", 1.5) * budget / sweep_cost)
+        settled = penalty.settle(arguments, coef, working_set.curvatures, lams, repeats, tol / 10)
+        self._settles = len(settled) > 0
+        return settled
 
     def _step(
         self, working_set: WorkingSet, bilevel: Bilevel, eta: Array, current: Evaluation
@@ -117,9 +130,9 @@ class Newton:
                 roots = factors**-0.5
                 hessian *= roots * roots[:, None]
             target = units * eta[terms]
-            pull = strengths * (speeds - 1) / units
+            pull = strengths * (speeds - 1) / units + ridge / units * target
             self.quadratic.forget()
-            self.quadratic.minimize(hessian, ridge / units, slopes, target, pull)
+            self.quadratic.minimize(hessian, ridge / units, slopes, target, pull, np.ones(1))
             direction = target / units - eta[terms]
             slope = dot(current.gradient[terms], direction)
             length = 1.0

@@ -7,7 +7,7 @@ import numpy as np
 
 from skvarpro._typing import Array
 from skvarpro.core.certificate import Point
-from skvarpro.core.linalg import DENSE_ENTRY, FLOP
+from skvarpro.core.linalg import FLOP
 from skvarpro.core.problem import Problem, WorkingSet
 
 import os,functools
@@ -44,8 +44,9 @@ class Selector:
         # So many terms cost less than the round that they may save, whatever their scores.
         self.spare = int(per_column * _affordable(length, P("spare", 0.3) * ROUND_OVERHEAD) / n_targets**.5)
         budget = P("over", 0.3) * ROUND_OVERHEAD + P("pas", 1.5) * pass_cost
-        length = design.pass_cost / (DENSE_ENTRY * design.n_features) if length else 0
+        length = design.column_length if length else 0
         self.least = max(5, int(per_column * max(P("least", 30), min(_affordable(length, budget), P("nmul",1.5) * design.n_samples))))
+        self.holds_all = n_terms <= self.spare
         # Fewer terms than this cannot overfit much, or are cheap to expel.
         self.crowded = per_column * max(P("small", 100), P("crowd", 0.2) * design.n_samples * n_targets**.5)
         self.n_added = 0
@@ -72,6 +73,8 @@ class Selector:
     ) -> Selection:
         """Plan a round toward `lam`, and short of it only if `may_stop`."""
         terms, threshold = working_set.terms, self.penalty.threshold
+        if self.holds_all:
+            return Selection(None, self._outsiders(terms, self.penalty.weights < np.inf, 0), lam)
         keep, count, n_active = None, self.least, 0
         if terms.size:
             active = working_set.penalty.norms(coef) > 0

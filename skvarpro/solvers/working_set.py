@@ -1,6 +1,6 @@
 """`solver="auto"`: solve on a few terms, then check all the others in one pass."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -8,9 +8,8 @@ from skvarpro._typing import Array
 from skvarpro.core.certificate import Certifier, Point
 from skvarpro.core.problem import Problem
 from skvarpro.solvers.inner import InnerSolver
-from skvarpro.solvers.selection import P, ROUND_OVERHEAD, Selector
+from skvarpro.solvers.selection import ROUND_OVERHEAD, P, Selector
 
-_MAX_BATCH = 12
 _MAX_BATCH_ENTRIES = 2_000_000
 
 
@@ -35,29 +34,29 @@ class WorkingSetSolver:
         if terms is None and start is not None:
             terms, start = penalty.split(np.maximum(start, 0) if penalty.positive else start)
         self.inner = InnerSolver(problem, terms, start, self.linear_solver)
+        # The points of the current batch that are yet to be accepted, and the last two that were.
         self.points: list[Point] = []
-        correlation = problem.data.correlation
-        if self.inner.coef.size:
-            fit = self.inner.working_set.data.fit_whole(self.inner.coef[None])[0]
-            correlation = fit.correlation
-        self.scores = penalty.scores(correlation)
-        self.selector = Selector(problem)
+        self.accepted: list[Point] = []
 
-    def iterates(self, lams: Sequence[float]) -> Iterator[tuple[Point, int]]:
+    def iterates(self, lams: Array) -> Iterator[tuple[Point, int]]:
         """Yield better and better points for `lams[0]`, with their count, until none is left."""
-        solved, self.points = self.points[:1], self.points[1:]
-        count = 0
         if self.points:
-            count += 1
+            self.accepted = [*self.accepted[-1:], self.points.pop(0)]
+        count, stalled = 1, False
+        if self.points:
             yield self.points[0], count
-        elif solved:
-            self.scores = solved[0].scores
+        elif self.accepted:
+            stalled = self._round(*self._look_ahead(lams))
+            yield self.points[0], count
         else:
-            self._anticipate(lams[0])
-        batch = self._batch(lams) if solved else lams[:1]
-        stalled = False
+            stalled = self._round(lams[:1], self._first_scores(lams))
+            yield self.points[0], count
         while not stalled:
-            stalled = self._round([point.lam for point in self.points] or batch)
+            points = self.points
+            scores = points[-1].scores
+            for point in points[:-1]:
+                scores = np.maximum(scores, point.scores * (points[-1].lam / point.lam))
+            stalled = self._round(lams[: len(points)], scores)
             count += 1
             yield self.points[0], count
 
@@ -67,62 +66,70 @@ class WorkingSetSolver:
         careful = self.certifier.careful(point.working_set, point.coef, point.lam)
         return min(careful, point, key=lambda point: point.gap - point.floor)
 
-    def _anticipate(self, lam: float) -> None:
-        """Form the whole Gram matrix at once if most terms look set to enter."""
-        data, bound = self.problem.data, self.problem.penalty.threshold * lam
-        if data.gram is None and not self.inner.coef.size and data.design.prefers_gram(0, 60):
-            far = np.count_nonzero(self.scores > 3 * bound)
-            if 2 * far > self.scores.size:
-                data.form_gram()
-                self.selector = Selector(self.problem)
+    def _first_scores(self, lams: Array) -> Array:
+        data, penalty, inner = self.problem.data, self.problem.penalty, self.inner
+        if inner.coef.size:
+            scores = penalty.scores(inner.working_set.data.fit_whole(inner.coef[None])[1][0])
+        else:
+            scores = penalty.scores(data.correlation)
+            # If most terms look set to enter, rounds before the whole Gram matrix are wasted.
+            if data.gram is None and data.design.prefers_gram(0, 60):
+                far = np.count_nonzero(scores > 3 * penalty.threshold * lams[0])
+                if 2 * far > scores.size:
+                    data.form_gram()
+        self.selector = Selector(self.problem)
+        return scores
 
-    def _batch(self, lams: Sequence[float]) -> Sequence[float]:
-        """Look ahead as far as a failed guess would waste less than it can save."""
-        data = self.problem.data
+    def _look_ahead(self, lams: Array) -> tuple[Array, Array]:
+        """Return the next batch, and the scores expected at its end.
+
+        It goes as far as a wrong guess of the working set would waste less than it can save.
+        """
+        data, (first, last) = self.problem.data, (self.accepted[0], self.accepted[-1])
         pass_cost = data.design.pass_cost if data.gram is None else 0.0
         size = min(
-            int(P("batch",12)) // data.n_targets,
             _MAX_BATCH_ENTRIES // data.correlation.size,
-            int(P("bmul",2) * (pass_cost + ROUND_OVERHEAD) / self.inner.cost),
+            int(P("bmul", 4) * (pass_cost + ROUND_OVERHEAD) / self.inner.cost),
         )
-        return [lam for lam in lams[: max(size, 1)] if lam >= lams[0] * P("reach",.5)]
+        if not self.selector.holds_all:
+            reach = int(np.count_nonzero(lams >= P("reach", 0.5) * lams[0]))
+            size = min(size, reach, int(P("batch", 16)) // data.n_targets if pass_cost else size)
+        lams = lams[: max(size, 1)]
+        end = lams.item(-1)
+        self.selector.level = end
+        if not 0 < last.lam - end < 20 * (first.lam - last.lam):
+            return lams, last.scores
+        trend = (last.scores - first.scores) * ((last.lam - end) / (first.lam - last.lam))
+        return lams, np.maximum(last.scores + trend, last.scores * (end / last.lam) ** P("ppow", 1))
 
-    def _round(self, lams: Sequence[float]) -> bool:
+    def _round(self, lams: Array, scores: Array) -> bool:
         """Make new points for `lams`; return whether the first cannot be improved further."""
-        inner = self.inner
-        scores, lam = self.scores, lams[-1]
-        if self.points:
-            scores = self.points[-1].scores
-            for point in self.points[:-1]:
-                scores = np.maximum(scores, point.scores * (lam / point.lam))
-        single = len(lams) == 1
+        inner, lam, single = self.inner, lams.item(-1), lams.size == 1
         keep, new, stop = self.selector.choose(inner.working_set, inner.coef, scores, lam, single)
         inner.change(keep, new)
 
         tol = self.tol
         if stop > lam:
-            tol = max(tol, P('rough',.1))
-        elif single and new.size and self.points and self.points[0].objective:
+            tol = max(tol, P("rough", 0.1))
+        elif single and new.size and not self.accepted:
             # More terms may yet have to enter, so accuracy could be wasted.
-            tol = max(tol, P('loose',0.03) * self.points[0].gap / self.points[0].objective)
-        coefs = np.empty((len(lams), *inner.coef.shape))
-        finished = []
-        for index, goal in enumerate([stop] if single else lams):
-            finished.append(inner.solve(goal, tol) and (inner.was_exact or tol == self.tol))
-            coefs[index] = inner.coef
-        self.points = self.certifier.quick(inner.working_set, coefs, list(lams))
-        if stop > lam:
+            gap = self.points[0].gap / (self.points[0].objective or 1) if self.points else 0.0
+            tol = max(tol, P("loose", 0.03) * gap)
+        coefs, finished = inner.solve(np.array([stop]) if stop > lam else lams, tol)
+        self.points = self.certifier.quick(inner.working_set, coefs, lams)
+        point = self.points[0]
+        if stop > lam or point.meets(self.tol):
             return False
-        self.selector.record(self.points[0])
-        if not finished[0] or self._is_sound(self.points[0]):
+        self.selector.record(point)
+        if not finished or self._is_sound(point):
             return False
-        self.points = self.points[:1]
+        if tol > self.tol and not (inner.was_exact and self.problem.penalty.is_separable):
+            return False
         return not self._rescue()
 
     def _is_sound(self, point: Point) -> bool:
         """Whether only terms outside the working set keep the gap open."""
-        allowed = point.allowed_gap(self.tol)
-        return point.gap <= allowed or point.inner_gap <= allowed
+        return point.meets(self.tol) or point.inner_gap <= max(self.tol * point.objective, point.floor)
 
     def _rescue(self) -> bool:
         """Mend a finished solve that left its own gap open; return whether there is hope."""
@@ -135,5 +142,4 @@ class WorkingSetSolver:
         self.inner.restart_at(point.coef)
         hopeful, dual = self.inner.escalate(lam)
         self.points = [certifier.careful(working_set, self.inner.coef.copy(), lam, dual)]
-        point = self.points[0]
-        return hopeful or point.inner_gap < point.gap / 2 or self.selector.sees_violators(point)
+        return hopeful or self.selector.sees_violators(self.points[0])

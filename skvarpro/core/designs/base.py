@@ -110,6 +110,8 @@ class Design(ABC):
 
     # Whether `X` is known to be finite.
     is_checked = False
+    # Whether `correlate` may be less accurate than the columns that have been taken.
+    has_large_means = False
 
     def __init__(
         self, X: MatrixLike, weights: Array | None, center: bool, standardize: bool
@@ -182,6 +184,11 @@ class Design(ABC):
     @abstractmethod
     def pass_cost(self) -> float:
         """The cost of `correlate`."""
+
+    @property
+    def column_length(self) -> float:
+        """How many numbers are stored for a column that is likely to be taken."""
+        return self.n_samples
 
     @abstractmethod
     def _multiply(self, vectors: Array) -> Array:

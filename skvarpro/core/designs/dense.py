@@ -71,7 +71,7 @@ class DenseDesign(Design):
         vectors = np.empty((n_kept + indices.size, self.n_samples))
         if n_kept:
             after.vectors.take(kept, axis=0, out=vectors[:n_kept], mode="clip")
-        new = vectors[n_kept:]
+        new, self.has_large_means = vectors[n_kept:], self.center
         tile = 16 if self.X.flags.c_contiguous else self.n_samples
         gather(self.X, self.rows, indices, self.roots, tile, self.center, self.means, new)
         if self.standardize:

@@ -12,7 +12,7 @@ from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.designs.base import Columns, Design
 from skvarpro.core.designs.moments import Moments
-from skvarpro.core.linalg import MAX_FACTOR_SIZE, SPARSE_ENTRY, matmul
+from skvarpro.core.linalg import MAX_FACTOR_SIZE, SPARSE_ENTRY, dot, matmul
 
 # Columns of a CSR matrix are found by scanning it. After this many scans, converting it pays.
 _SCANS_PER_CONVERSION = 6
@@ -119,9 +119,16 @@ class SparseDesign(Design):
 
     @lazy
     def _counts(self) -> Array:
+        if self._by_feature.format == "csr":
+            return np.diff(self._by_feature.indptr)
         counts = np.zeros(self.n_features, dtype=self._by_feature.indptr.dtype)
         count_columns(self._by_feature.indices[: self._by_feature.nnz], counts)
         return counts
+
+    @property
+    def column_length(self) -> float:
+        counts = self._counts.astype(np.float64)  # fuller columns tend to correlate more
+        return 4 * dot(counts, counts) / max(self._by_feature.nnz, 1)
 
     def _raw_columns(self, indices: Array) -> Any:
         """Return columns of `X[rows]` as the rows of a new CSR matrix."""
@@ -176,6 +183,7 @@ class SparseDesign(Design):
             if np.median(np.abs(values - median)) < 0.1 * abs(median):
                 shifts[j] = median
         if shifts.any():
+            self.has_large_means = True
             ones = sparse.csr_array(np.ones((1, self.n_samples)))
             vectors = vectors - sparse.csr_array(shifts[:, None]) @ ones
         return vectors, shifts

@@ -8,7 +8,7 @@ import numpy as np
 from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.least_squares import Subproblem
-from skvarpro.core.linalg import dot
+from skvarpro.core.linalg import matmul
 
 
 class Penalty(ABC):
@@ -61,8 +61,8 @@ class Penalty(ABC):
         """Return the Euclidean norm of each term's slots, which is the best `η`."""
 
     @abstractmethod
-    def value(self, coef: Array) -> float:
-        """Return `Ω(coef)`."""
+    def value(self, coef: Array) -> Any:
+        """Return `Ω(coef)`. Here, as in `norms` and `scores`, leading axes may hold a batch."""
 
     @abstractmethod
     def dual_norms(self, correlation: Array) -> Array:
@@ -125,13 +125,14 @@ class Penalty(ABC):
             gradient += self.kinks[0] * np.sign(coef)
         return gradient if self.ridge is None else gradient + self.ridge * coef
 
-    def dual_scalings(self, scores: Array, lam: float) -> list[tuple[float, float]]:
-        """Return factors for a dual point, each with the conjugate of `lam Ω` there."""
-        largest, bound = scores.item(scores.argmax()) if scores.size else 0.0, self.threshold * lam
-        scalings = [(bound / largest if largest > bound else 1.0, 0.0)]
-        if self.threshold < 1:  # the conjugate is finite, so the point needs no scaling
-            over = np.flatnonzero(scores > bound)
-            excess = scores[over] - bound
-            conjugate = dot(self.weights[over] * excess, excess) / (2 * (lam - bound))
-            scalings.append((1.0, conjugate))
-        return scalings
+    def conjugate(self, scores: Array, lams: Array) -> Array:
+        """Return the conjugate of `lam Ω` for each row of scores; with a ridge it is finite."""
+        excess = np.maximum(scores - self.threshold * lams[:, None], 0)
+        weights = np.where(self.weights < np.inf, self.weights, 0)
+        return matmul(excess * excess, weights[:, None])[:, 0] / (2 * (1 - self.threshold) * lams)
+
+    def _total(self, sizes: Array, norms: Array) -> Any:
+        """Return `Ω` from each term's `N` and Euclidean norm."""
+        if self.threshold < 1:
+            sizes = self.threshold * sizes + (1 - self.threshold) / 2 * norms**2
+        return matmul(sizes, self.weights[:, None])[..., 0]

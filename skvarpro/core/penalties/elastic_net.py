@@ -7,7 +7,6 @@ import numpy as np
 from skvarpro._kernels.sweeps import sweep_coordinates
 from skvarpro._typing import Array
 from skvarpro.core.least_squares import Subproblem
-from skvarpro.core.linalg import dot
 from skvarpro.core.penalties.base import Penalty
 
 
@@ -42,9 +41,9 @@ class ElasticNetPenalty(Penalty):
     def norms(self, coef: Array) -> Array:
         return np.abs(coef)
 
-    def value(self, coef: Array) -> float:
-        value, ridge = self.threshold * dot(self.weights, np.abs(coef)), self.ridge
-        return value if ridge is None else value + dot(ridge * coef, coef) / 2
+    def value(self, coef: Array) -> Any:
+        sizes = np.abs(coef)
+        return self._total(sizes, sizes)
 
     def dual_norms(self, correlation: Array) -> Array:
         return np.maximum(correlation, 0) if self.positive else np.abs(correlation)

@@ -9,7 +9,7 @@ from skvarpro._kernels.sweeps import measure_blocks, sweep_groups
 from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.least_squares import Fit, Subproblem
-from skvarpro.core.linalg import bounds_of, dot
+from skvarpro.core.linalg import bounds_of
 from skvarpro.core.penalties.base import Penalty
 
 # Beyond this size, the Gram matrix of a group costs more than it saves in sweeps.
@@ -29,7 +29,7 @@ class GroupPenalty(Penalty):
 
     Groups have `sizes` consecutive slots, for the columns `members` (or for all, in order).
     Where groups overlap, each has its own slot for a shared column: the latent group norm.
-    `l1_ratio` and `positive` need a single target.
+    With `multi_task`, the targets are the last axis but one, and `l1_ratio` and `positive` unset.
     """
 
     def __init__(
@@ -40,14 +40,17 @@ class GroupPenalty(Penalty):
         l1_ratio: float = 0.0,
         positive: bool = False,
         threshold: float = 1.0,
+        multi_task: bool = False,
     ) -> None:
+        self.multi_task = multi_task
         self.weights, self._sizes, self.members = weights, sizes, members
         self.l1_ratio, self.positive, self.threshold = l1_ratio, positive, threshold
         self.bounds = bounds_of(sizes)
         self.overlaps = members is not None and members.size > members.max() + 1
 
     def _like(self, weights: Array, sizes: Array, members: Array | None) -> Self:
-        return type(self)(weights, sizes, members, self.l1_ratio, self.positive, self.threshold)
+        options = self.l1_ratio, self.positive, self.threshold, self.multi_task
+        return type(self)(weights, sizes, members, *options)
 
     def restrict(self, terms: Array) -> Self:
         return self._like(self.weights[terms], self.sizes[terms], None)
@@ -84,29 +87,31 @@ class GroupPenalty(Penalty):
         return per_term.repeat(self._sizes)
 
     def _sums(self, per_slot: Array) -> Array:
-        if per_slot.size == self.weights.size:
+        if per_slot.shape[-1] == self.weights.size:
             return per_slot
-        return np.add.reduceat(per_slot, self.bounds[:-1])
+        return np.add.reduceat(per_slot, self.bounds[:-1], axis=-1)
+
+    def _squares(self, values: Array) -> Array:
+        return np.einsum("...tj,...tj->...j", values, values) if self.multi_task else values * values
 
     def norms(self, coef: Array) -> Array:
-        return np.sqrt(self._sums(_squares(coef)))
+        return np.sqrt(self._sums(self._squares(coef)))
 
-    def value(self, coef: Array) -> float:
-        norms = self.norms(coef)
-        value = dot(self.strengths, norms)
+    def value(self, coef: Array) -> Any:
+        sizes = norms = self.norms(coef)
         if self.l1_ratio:
-            value += self.threshold * self.l1_ratio * dot(self.weights, self._sums(np.abs(coef)))
-        if self.threshold < 1:
-            value += (1 - self.threshold) * dot(self.weights, norms**2) / 2
-        return value
+            sizes = (1 - self.l1_ratio) * norms + self.l1_ratio * self._sums(np.abs(coef))
+        return self._total(sizes, norms)
 
     def dual_norms(self, correlation: Array) -> Array:
         if self.positive:
             correlation = np.maximum(correlation, 0)
         if not self.l1_ratio:
-            return np.sqrt(self._sums(self._on_slots(_squares(correlation))))
-        norms, sizes = np.empty(self.weights.size), np.abs(self._on_slots(correlation))
-        sparse_group_dual_norms(sizes, self.bounds, self.l1_ratio, norms)
+            return np.sqrt(self._sums(self._on_slots(self._squares(correlation))))
+        sizes = np.abs(self._on_slots(correlation))
+        norms = np.empty((*sizes.shape[:-1], self.weights.size))
+        for point in np.ndindex(sizes.shape[:-1]):
+            sparse_group_dual_norms(sizes[point], self.bounds, self.l1_ratio, norms[point])
         return norms
 
     @lazy
@@ -136,29 +141,27 @@ class GroupPenalty(Penalty):
         measure_blocks(*arguments, self.bounds, starts, blocks.entries, blocks.curvatures)
         return blocks
 
-    def sweep(
+    def sweep(self, arguments: tuple[Any, ...], coef: Array, curvatures: Blocks, lam: float) -> None:
+        self.settle(arguments, coef, curvatures, np.array([lam]), 1, 0.0)
+
+    def settle(
         self,
         arguments: tuple[Any, ...],
         coef: Array,
-        curvatures: Blocks,
-        lam: float,
-        repeats: int = 1,
-        tol: float = 0.0,
-    ) -> None:
-        """Sweep up to `repeats` times, until steps are below about `tol` in the gradient."""
+        blocks: Blocks,
+        lams: Array,
+        repeats: int,
+        tol: float,
+    ) -> Array:
+        """Return the solutions for the leading `lams` that `repeats` sweeps each bring to `tol`."""
         *storage, state = arguments
         rows = coef.reshape(-1, coef.shape[-1])
-        norm = self.threshold * lam
-        shares = (1 - self.l1_ratio) * norm, self.l1_ratio * norm, lam - norm
-        work = np.empty((3, len(rows), self._largest))
-        sweep_groups(*storage, state.reshape(len(rows), -1), rows, self.bounds, *curvatures,
-                     self.weights, shares, self.positive, work, repeats, tol)  # fmt: skip
+        shares = self.threshold * (1 - self.l1_ratio), self.threshold * self.l1_ratio, 1 - self.threshold
+        work, out = np.empty((3, len(rows), self._largest)), np.empty((lams.size, *rows.shape))
+        done = sweep_groups(*storage, state.reshape(len(rows), -1), rows, self.bounds, *blocks,
+                            self.weights, shares, self.positive, work, lams, out, repeats, tol)  # fmt: skip
+        return out[:done].reshape(done, *coef.shape)
 
     def proximal_step(self, coef: Array, pull: Array, curvature: float, lam: float) -> None:
         blocks = Blocks(np.full(self.weights.size, curvature), self.bounds, np.empty(0))
         self.sweep((None, None, None, pull), coef, blocks, lam)
-
-
-def _squares(vectors: Array) -> Array:
-    """Return the squares of the entries, summed over the targets."""
-    return vectors * vectors if vectors.ndim == 1 else np.einsum("tj,tj->j", vectors, vectors)
