@@ -8,7 +8,7 @@ from benchmarks.contenders.group import our_path, warm_path
 def ours(case, **options):
     from skvarpro import VarProMultiTaskLasso
 
-    return our_path(VarProMultiTaskLasso(**options), case)
+    return our_path(VarProMultiTaskLasso(case.alpha, **options), case)
 
 
 def scikit_learn(case, **options):
@@ -16,7 +16,7 @@ def scikit_learn(case, **options):
 
     options = unlimited(options, max_iter=10**8)
     if case.intercept:
-        return warm_path(MultiTaskLasso(**options), case)
+        return warm_path(MultiTaskLasso(case.alpha, **options), case)
     return lasso_path(case.X, case.y, alphas=case.alphas, **options)[1].transpose(2, 0, 1)
 
 
@@ -24,14 +24,14 @@ def celer(case, **options):
     from celer import MultiTaskLasso
 
     options = unlimited(options, max_iter=1000)
-    return warm_path(MultiTaskLasso(fit_intercept=case.intercept, **options), case)
+    return warm_path(MultiTaskLasso(case.alpha, fit_intercept=case.intercept, **options), case)
 
 
 def skglm(case, **options):
     from skglm import MultiTaskLasso
 
     options = unlimited(options, max_iter=1000)
-    return warm_path(MultiTaskLasso(fit_intercept=case.intercept, **options), case)
+    return warm_path(MultiTaskLasso(case.alpha, fit_intercept=case.intercept, **options), case)
 
 
 CONTENDERS = {

@@ -59,6 +59,16 @@ def add_triangle(block: Array, by_rows: bool, gram: Array) -> None:
 
 
 @kernel
+def mirror(matrix: Array) -> None:
+    """Copy the upper triangle of `matrix` to the lower."""
+    size = len(matrix)
+    for first in range(0, size, 8):  # a cache line of each row at a time
+        for i in range(first + 8 if first + 8 < size else size):
+            for j in range(first if first > i else i + 1, first + 8 if first + 8 < size else size):
+                matrix[np.uintp(j), i] = matrix[i, np.uintp(j)]
+
+
+@kernel
 def add_narrow_gram(
     X: Array,
     rows: Array,

@@ -17,7 +17,7 @@ _OPTIONS: dict[str, Any] = {
     "_nrt": False,  # kernels allocate nothing, so they need not count references to arrays
 }
 
-LOWER, NO, RIGHT, TRANSPOSE = (np.uint8(ord(flag)) for flag in "LNRT")
+LOWER, NO, RIGHT, TRANSPOSE, VECTORS = (np.uint8(ord(flag)) for flag in "LNRTV")
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -65,8 +65,8 @@ def _fortran(library: str, name: str) -> Any:
     return intrinsic(routine)
 
 
-daxpy, dgemm, dgemv, drot, dsyrk, dtrsm, dtrsv = (
+daxpy, dcopy, dgemm, dgemv, drot, dsyrk, dtrsm, dtrsv = (
     _fortran("blas", name)
-    for name in ("daxpy", "dgemm", "dgemv", "drot", "dsyrk", "dtrsm", "dtrsv")
+    for name in ("daxpy", "dcopy", "dgemm", "dgemv", "drot", "dsyrk", "dtrsm", "dtrsv")
 )
-dpotrf = _fortran("lapack", "dpotrf")
+dposv, dpotrf, dsyev = (_fortran("lapack", name) for name in ("dposv", "dpotrf", "dsyev"))

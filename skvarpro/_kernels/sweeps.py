@@ -4,28 +4,31 @@ At most one of the three storages is not None, and the others are compiled away.
 what a sweep keeps current:
 
 - `gram`, the Gram matrix: `state` holds the correlations.
-- `dense`, an array with a row for each column: `state` is the residual.
+- `dense`, an array with a row for each column: `state` is the residual, then a zero.
 - `sparse`, the CSC arrays and offsets. Column `j` exceeds its centred form by `offsets[j]` times
-  a unit vector, whose coefficient in the residual is kept in an extra last entry of `state`.
+  a unit vector, whose coefficient in the residual is kept in that last entry of `state`.
 - None at all: `state` holds correlations that stay fixed, so a sweep is a proximal step.
 """
 
-from math import copysign, sqrt
+from math import inf, sqrt
 from typing import Any
 
 import numpy as np
 
-from skvarpro._kernels.jit import daxpy, kernel, subroutine
+from skvarpro._kernels.jit import LOWER, NO, TRANSPOSE, VECTORS, daxpy, dcopy, dgemv, dposv, dsyev, kernel, subroutine
 from skvarpro._typing import Array
 
-_BLOCK_STEPS = 4
+# The least curvature assumed within a group, relative to its largest.
+_FLATTEST = 1e-10
+_REGULARIZATION = 1e-8
+_THOROUGH_EVERY = 4
 
 
 @subroutine
 def _correlation(dense: Array, sparse: Any, j: int, state: Array) -> float:
     total = 0.0
     if dense is not None:
-        for i in range(state.size):
+        for i in range(dense.shape[1]):
             total += dense[j, i] * state[i]
         return total
     if sparse is not None:
@@ -41,7 +44,7 @@ def _move(gram: Array, dense: Array, sparse: Any, j: int, step: float, state: Ar
     if gram is not None:
         daxpy(state.size, -step, (gram, j * state.size), 1, state, 1)
     if dense is not None:
-        for i in range(state.size):
+        for i in range(dense.shape[1]):
             state[i] -= step * dense[j, i]
     if sparse is not None:
         values, indices, indptr, offsets = sparse
@@ -51,131 +54,325 @@ def _move(gram: Array, dense: Array, sparse: Any, j: int, step: float, state: Ar
 
 
 @kernel
-def sweep_coordinates(
+def diagonalize_blocks(
+    gram: Array,
+    dense: Array,
+    sparse: Any,
+    state: Array,
+    bounds: Array,
+    starts: Array,
+    rotations: Array,
+    spectrum: Array,
+    work: Array,
+    info: Array,
+) -> None:
+    """Find the eigenvectors and eigenvalues of each group's Gram matrix. `state` is zero."""
+    for g in range(bounds.size - 1):
+        first, size = bounds[g], bounds[g + 1] - bounds[g]
+        for a in range(size):
+            _move(None, dense, sparse, first + a, -1.0, state)
+            for b in range(a, size):
+                if gram is not None:
+                    entry = gram[first + a, first + b]
+                else:
+                    entry = _correlation(dense, sparse, first + b, state)
+                rotations[starts[g] + a * size + b] = entry
+            _move(None, dense, sparse, first + a, 1.0, state)
+        block = (rotations, starts[g])
+        dsyev(VECTORS, LOWER, size, block, size, (spectrum, first), work, work.size, info)
+        least = _FLATTEST * spectrum[first + size - 1]
+        for a in range(first, first + size):
+            spectrum[a] = spectrum[a] if spectrum[a] > least else least
+
+
+@subroutine
+def _sweep_coordinates(
     gram: Array,
     dense: Array,
     sparse: Any,
     state: Array,
     x: Array,
-    norms: Array,
+    spectrum: Array,
     weights: Array,
     slope: float,
     ridge: float,
     positive: bool,
-) -> None:
-    """Minimise exactly along each coordinate; `slope` and `ridge` are per unit of its weight."""
+    thorough: bool,
+) -> tuple[float, float]:
+    """Minimise exactly along each coordinate; see `sweep`."""
+    value = largest = 0.0
     for j in range(x.size):
-        pull = _correlation(dense, sparse, j, state) + norms[j] * x[j]
+        if x[j] == 0 and not thorough:
+            continue
+        pull = _correlation(dense, sparse, j, state) + spectrum[j] * x[j]
         bound, new = slope * weights[j], 0.0
-        if norms[j] > 0 and (pull > bound or (pull < -bound and not positive)):
-            new = (pull - copysign(bound, pull)) / (norms[j] + ridge * weights[j])
+        if spectrum[j] > 0 and (pull > bound or (pull < -bound and not positive)):
+            excess = bound if pull > 0 else -bound
+            new = (pull - excess) / (spectrum[j] + ridge * weights[j])
+            value += new * (excess + ridge * weights[j] * new / 2)
         if new != x[j]:
             _move(gram, dense, sparse, j, new - x[j], state)
+            moved = spectrum[j] * (new - x[j] if new > x[j] else x[j] - new)
+            largest = moved / weights[j] if moved > largest * weights[j] else largest
             x[j] = new
+    return value, largest
 
 
-@kernel
-def measure_blocks(
-    gram: Array,
-    dense: Array,
-    sparse: Any,
-    state: Array,
-    bounds: Array,
-    starts: Array,
-    blocks: Array,
-    curvatures: Array,
-) -> None:
-    """Pack each group's Gram matrix into `blocks`, and bound its norm. `state` is a zero vector."""
-    for g in range(curvatures.size):
-        first, size = bounds[g], bounds[g + 1] - bounds[g]
-        squares = largest = 0.0
-        for a in range(size):
-            _move(None, dense, sparse, first + a, -1.0, state)
-            row = 0.0
+@subroutine
+def _solve_block(
+    work: Array, size: int, rotation: Array, spectrum: Array, strength: float, ridge: float
+) -> float:
+    """Minimise over one group, and return the squared change of its gradient.
+
+    `work[0]` is its pull, and `work[1]` its value, old and then new.
+    """
+    n_targets, norm, total = work.shape[1], 0.0, 0.0
+    for a in range(size):
+        work[3, 0, a] = 0.0
+        for t in range(n_targets):
+            pull = old = 0.0
             for b in range(size):
-                if gram is not None:
-                    entry = gram[first + a, first + b]
-                elif b < a:
-                    entry = blocks[starts[g] + b * size + a]
-                else:
-                    entry = _correlation(dense, sparse, first + b, state)
-                blocks[starts[g] + a * size + b] = entry
-                squares += entry * entry
-                row += entry if entry > 0 else -entry
-            _move(None, dense, sparse, first + a, 1.0, state)
-            largest = row if row > largest else largest
-        curvatures[g] = largest if largest < sqrt(squares) else sqrt(squares)
+                pull += rotation[np.uintp(a * size + b)] * work[0, t, b]
+                old += rotation[np.uintp(a * size + b)] * work[1, t, b]
+            work[2, t, a] = z = pull + spectrum[a] * old
+            work[4, t, a] = old
+            work[3, 0, a] += z * z
+            norm += old * old
+        total += work[3, 0, a]
+    # The new norm solves Σ z² / (σ norm + strength)² = 1, whose inverse root is nearly linear.
+    is_active, norm = total > strength * strength * (1 + 1e-13), sqrt(norm) if strength else 1.0
+    for _ in range(50 if is_active and strength else 0):
+        value = slope = 0.0
+        for a in range(size):
+            inverse = 1 / ((spectrum[a] + ridge) * norm + strength)
+            value += work[3, 0, a] * inverse * inverse
+            slope += work[3, 0, a] * inverse * inverse * inverse * (spectrum[a] + ridge)
+        step = (sqrt(value) - 1) * value / slope
+        norm = norm + step if norm + step > 0 else 0.0
+        if step * step <= 1e-14 * norm * norm:
+            break
+    moved = 0.0
+    for a in range(size):
+        factor = norm / ((spectrum[a] + ridge) * norm + strength) if is_active else 0.0
+        for t in range(n_targets):
+            work[2, t, a] *= factor
+            change = spectrum[a] * (work[2, t, a] - work[4, t, a])
+            moved += change * change
+    for b in range(size):
+        for t in range(n_targets):
+            total = 0.0
+            for a in range(size):
+                total += rotation[np.uintp(a * size + b)] * work[2, t, a]
+            work[1, t, b] = total
+    return moved
 
 
-@kernel
-def sweep_groups(
+@subroutine
+def _step_block(
+    work: Array,
+    size: int,
+    curvature: float,
+    strength: float,
+    slope: float,
+    ridge: float,
+    positive: bool,
+) -> float:
+    """Take a proximal step on one group; otherwise as `_solve_block`."""
+    norm = moved = 0.0
+    for t in range(work.shape[1]):
+        for a in range(size):
+            z = work[0, t, a] + curvature * work[1, t, a]
+            low = z + slope if z < -slope and not positive else 0.0
+            work[2, t, a] = z = z - slope if z > slope else low
+            norm += z * z
+    norm = sqrt(norm)
+    shrink = (1 - strength / norm) / (curvature + ridge) if norm > strength * (1 + 1e-13) else 0.0
+    for t in range(work.shape[1]):
+        for a in range(size):
+            change = curvature * (shrink * work[2, t, a] - work[1, t, a])
+            work[1, t, a] = shrink * work[2, t, a]
+            moved += change * change
+    return moved
+
+
+@subroutine
+def _sweep_groups(
     gram: Array,
     dense: Array,
     sparse: Any,
     state: Array,
     x: Array,
-    bounds: Array,
-    curvatures: Array,
-    starts: Array,
-    blocks: Array,
+    spectrum: Array,
+    groups: Any,
     weights: Array,
     shares: tuple[float, float, float],
     positive: bool,
-    work: Array,
+    thorough: bool,
+) -> tuple[float, float]:
+    """Update each group; see `sweep`."""
+    bounds, starts, rotations, work = groups
+    value = largest = 0.0
+    for g in range(weights.size):
+        first, size = bounds[g], bounds[g + 1] - bounds[g]
+        strength, slope, ridge = shares[0] * weights[g], shares[1] * weights[g], shares[2] * weights[g]
+        curvature, pulled, is_zero = spectrum[first + size - 1], 0.0, True
+        for t in range(x.shape[0]):
+            for a in range(size):
+                work[1, t, a] = x[t, first + a]
+                is_zero &= work[1, t, a] == 0
+        if is_zero and not thorough:
+            continue
+        for t in range(x.shape[0]):
+            for a in range(size):
+                work[0, t, a] = pull = _correlation(dense, sparse, first + a, state[t])
+                pulled += pull * pull
+        if is_zero and (pulled <= strength * strength or curvature <= 0):
+            continue
+        if rotations.size and curvature > 0:
+            moved = _solve_block(work, size, rotations[starts[g] :], spectrum[first:], strength, ridge)
+        else:
+            moved = _step_block(work, size, curvature, strength if curvature > 0 else inf, slope, ridge, positive)
+        squares = 0.0
+        for t in range(x.shape[0]):
+            for a in range(size):
+                new = work[1, t, a]
+                step = new - x[t, first + a]
+                if step != 0:
+                    _move(gram, dense, sparse, first + a, step, state[t])
+                x[t, first + a] = new
+                squares += new * new
+                value += slope * (new if new > 0 else -new)
+        value += strength * sqrt(squares) + ridge * squares / 2
+        if sqrt(moved) > largest * weights[g]:
+            largest = sqrt(moved) / weights[g]
+    return value, largest
+
+
+@kernel
+def sweep(
+    gram: Array,
+    dense: Array,
+    sparse: Any,
+    state: Array,
+    x: Array,
+    spectrum: Array,
+    groups: Any,
+    weights: Array,
+    shares: tuple[float, float, float],
+    positive: bool,
+    lam: float,
+    thorough: bool,
+) -> tuple[float, float]:
+    """Sweep over the non-zero terms, or over all if `thorough`.
+
+    Return the penalty, and the largest change of a term's gradient over its weight.
+
+    `state` and `x` have a row for each target, and `spectrum` holds each term's curvatures, the
+    largest last. `shares` scale `weights` into those of a term's Euclidean norm, its ℓ1 norm and
+    its ridge. `groups` is None for single coordinates, else the groups' bounds, where their
+    rotations start, those (or nothing, for proximal steps), and scratch space.
+    """
+    norm, l1, ridge = lam * shares[0], lam * shares[1], lam * shares[2]
+    if groups is not None:
+        return _sweep_groups(gram, dense, sparse, state, x, spectrum, groups, weights,
+                             (norm, l1, ridge), positive, thorough)  # fmt: skip
+    return _sweep_coordinates(gram, dense, sparse, state[0], x[0], spectrum, weights, norm + l1,
+                              ridge, positive, thorough)  # fmt: skip
+
+
+@kernel
+def accelerated_sweeps(
+    gram: Array,
+    dense: Array,
+    sparse: Any,
+    state: Array,
+    x: Array,
+    spectrum: Array,
+    groups: Any,
+    weights: Array,
+    shares: tuple[float, float, float],
+    positive: bool,
+    linear: Array,
+    scales: Array,
+    points: Array,
+    changes: Array,
+    steps: Array,
+    products: Array,
+    memo: Array,
+    info: Array,
     lams: Array,
     out: Array,
     repeats: int,
     tol: float,
 ) -> int:
-    """Take proximal steps on each group in turn; `state` and `x` have a row for each target.
+    """Sweep with Anderson acceleration; return how many of `lams` settled, in `repeats` each.
 
-    `shares` scale `lam * weights` into those of the group's norm, its ℓ1 norm and its ridge.
-    Once no step changes a gradient by more than `tol` times the first, `x` is copied to `out`
-    and the next of `lams` begins. Return how many settled, each within `repeats` sweeps.
+    Each sweep starts from the combination of recent results whose steps would cancel best. The
+    state is affine in `x`, so both are combined at once: they are views of `points[0]`.
+    `points[1]` is the best result so far, and `points[2]` the solution for the previous `lam`.
+    `changes` and `steps` hold differences of results and of steps, which stay useful from one
+    `lam` to the next; the last two rows of `steps` are the current step and the one before.
+    `products` is their Gram matrix, then scratch. `memo` holds the number of differences, the
+    best objective and its rounding. `linear` is `Aᵀy`, for the Gram storage.
     """
-    n_targets, pull, new, trial = x.shape[0], work[0], work[1], work[2]
-    done, left = 0, repeats
+    memory, length, size, k = changes.shape[0], points.shape[1], x.size, x.shape[1]
+    done, left, largest = 0, repeats, 0.0
     while done < lams.size and left:
-        settled, left = True, left - 1
-        for g in range(weights.size):
-            first, size, curvature = bounds[g], bounds[g + 1] - bounds[g], curvatures[g]
-            weight = lams[done] * weights[g]
-            strength, slope, ridge = shares[0] * weight, shares[1] * weight, shares[2] * weight
-            for t in range(n_targets):
-                for a in range(size):
-                    pull[t, a] = _correlation(dense, sparse, first + a, state[t])
-                    new[t, a] = x[t, first + a]
-            # Further steps on the group alone are cheap, as they need only its Gram matrix.
-            for step in range(_BLOCK_STEPS if size > 1 and blocks.size else 1):
-                norm = moved = 0.0
-                for t in range(n_targets):
-                    for a in range(size):
-                        z = pull[t, a] + curvature * new[t, a]
-                        low = z + slope if z < -slope and not positive else 0.0
-                        trial[t, a] = z - slope if z > slope else low
-                        norm += trial[t, a] * trial[t, a]
-                norm, shrink = sqrt(norm), 0.0
-                if norm > strength * (1 + 1e-13) and curvature > 0:
-                    shrink = (1 - strength / norm) / (curvature + ridge)
-                for t in range(n_targets):
-                    for a in range(size):
-                        change = shrink * trial[t, a] - new[t, a]
-                        new[t, a] = shrink * trial[t, a]
-                        moved += change * change
-                        if change != 0 and size > 1 and blocks.size:
-                            for b in range(np.uintp(size)):
-                                pull[t, b] -= change * blocks[np.uintp(starts[g] + a * size) + b]
-                if curvature * sqrt(moved) <= tol * strength:
-                    break
-                settled = settled and step > 0
-            for t in range(n_targets):
-                for a in range(size):
-                    if new[t, a] != x[t, first + a]:
-                        _move(gram, dense, sparse, first + a, new[t, a] - x[t, first + a], state[t])
-                        x[t, first + a] = new[t, a]
-        if settled:
-            for t in range(n_targets):
-                for j in range(x.shape[1]):
-                    out[done, t, j] = x[t, j]
-            done, left = done + 1, repeats
+        left -= 1
+        dcopy(size, points, 1, (steps, memory * size), 1)
+        goal = tol * lams[done]
+        thorough = gram is not None or (repeats - left) % _THOROUGH_EVERY == 1 or largest <= 3 * goal
+        objective, largest = sweep(gram, dense, sparse, state, x, spectrum, groups, weights,
+                                   shares, positive, lams[done], thorough)  # fmt: skip
+        for t in range(x.shape[0]):
+            if gram is not None:
+                for j in range(k):
+                    objective -= x[t, j] * (linear[t, j] + state[t, j]) / 2
+            else:
+                for i in range(state.shape[1]):
+                    objective += state[t, i] * state[t, i] / 2
+                objective -= state[t, state.shape[1] - 1] * state[t, state.shape[1] - 1]
+            for j in range(k):
+                steps[memory, t * k + j] = (x[t, j] - steps[memory, t * k + j]) * scales[j]
+
+        count = int(memo[0])
+        if count and not objective <= memo[1] + memo[2]:  # the combination misled
+            dcopy(length, (points, length), 1, points, 1)
+            memo[0], memo[1] = 0, inf
+            continue
+        if memo[1] < inf:
+            slot, count = count % memory, count + 1
+            for i in range(length):
+                changes[slot, i] = points[0, i] - points[1, i]
+            for i in range(size):
+                steps[slot, i] = steps[memory, i] - steps[memory + 1, i]
+            dgemv(TRANSPOSE, size, count if count < memory else memory, 1.0, steps, size,
+                  (steps, slot * size), 1, 0.0, (products, slot * memory), 1)  # fmt: skip
+            for i in range(memory):
+                products[i, slot] = products[slot, i]
+        memo[0], memo[1] = count, objective
+        dcopy(length, points, 1, (points, length), 1)
+        dcopy(size, (steps, memory * size), 1, (steps, (memory + 1) * size), 1)
+
+        if thorough and largest <= goal:
+            dcopy(size, points, 1, (out, done * size), 1)
+            done, left, memo[1] = done + 1, repeats, inf
+            if 1 < done < lams.size and lams[done - 2] > lams[done - 1]:
+                ratio = (lams[done - 1] - lams[done]) / (lams[done - 2] - lams[done - 1])
+                for i in range(length if ratio < 2 else 0):
+                    points[0, i] += ratio * (points[1, i] - points[2, i])
+            dcopy(length, (points, length), 1, (points, 2 * length), 1)
+        elif count:
+            used = count if count < memory else memory
+            for i in range(used):
+                for j in range(i, used):
+                    products[memory + i, j] = products[i, j]
+                products[memory + i, i] *= 1 + _REGULARIZATION
+            mix = (products, 2 * memory * memory)
+            dgemv(TRANSPOSE, size, used, 1.0, steps, size, (steps, memory * size), 1, 0.0, mix, 1)
+            dposv(LOWER, used, 1, (products, memory * memory), memory, mix, memory, info)
+            if info[0]:
+                memo[0] = 0
+            else:
+                dgemv(NO, length, used, -1.0, changes, length, mix, 1, 1.0, points, 1)
     return done

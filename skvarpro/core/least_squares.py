@@ -171,7 +171,8 @@ class Subproblem:
         """Measure `coef` on these columns."""
         if self.uses_gram:
             correlation = self.correlation_from_gram(coef)
-            return Fit(self.error_from_correlation(coef, correlation), correlation, None)
+            error = self.whole.squared_norm - dot(coef, self.correlation + correlation)
+            return Fit(max(error, 0.0), correlation, None)
         residual = self.residual(coef)
         return Fit(dot(residual, residual), self.columns.correlate(residual), residual)
 
@@ -179,23 +180,9 @@ class Subproblem:
         """Return the correlations of the residual, without forming it."""
         return self.correlation - matmul(coef, self.gram)
 
-    def error_from_correlation(self, coef: Array, correlation: Array) -> float:
-        """Return the squared error of `coef`, given the correlations of its residual."""
-        return max(self.whole.squared_norm - dot(coef, self.correlation + correlation), 0.0)
-
-    def error_from_state(self, coef: Array, state: Array) -> float:
-        """Return the squared error of `coef`, given the state that a sweep has left."""
-        if self.uses_gram:
-            return self.error_from_correlation(coef, state)
-        # Sparse columns leave the residual uncentred, by the amount in an extra entry.
-        shift = state[..., self.whole.design.n_samples :]
-        return dot(state, state) - 2 * dot(shift, shift)
-
-    def sweep_arguments(self, fit: Fit) -> tuple[Any, ...] | None:
-        """Return the storage and a fresh state for the sweep kernels, or None if there is none."""
-        if fit.residual is None:
-            return self.gram, None, None, fit.correlation.copy()
-        return self.columns.sweep_arguments(fit.residual.copy())
+    def storage(self, as_gram: bool) -> tuple[Any, Any, Any] | None:
+        """Return the storage arguments of the sweep kernels, or None if nothing is stored."""
+        return (self.gram, None, None) if as_gram else self.columns.storage
 
     def fit_whole(self, coefs: Array) -> tuple[list[float], Array]:
         """Return the squared errors of several `coefs`, and their correlations with all columns."""

@@ -7,7 +7,7 @@ both. Products that may be large therefore go through `matmul`, not `@`.
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from skvarpro._kernels.dense import add_gram, multiply, multiply_single
+from skvarpro._kernels.dense import add_triangle, mirror, multiply, multiply_single
 from skvarpro._typing import Array
 
 EPS = float(np.finfo(np.float64).eps)
@@ -78,11 +78,18 @@ def bounds_of(sizes: Array) -> Array:
     return bounds
 
 
+def add_upper_gram(vectors: Array, gram: Array) -> None:
+    """Add `vectors @ vectors.T` to the upper triangle of `gram`."""
+    by_rows = not vectors.flags.f_contiguous
+    add_triangle(np.ascontiguousarray(vectors) if by_rows else vectors.T, by_rows, gram)
+
+
 def gram_of_rows(vectors: Array) -> Array:
     """Return `vectors @ vectors.T`."""
     gram = np.zeros((len(vectors),) * 2)
     if vectors.size:
-        add_gram(np.ascontiguousarray(vectors), 0, gram)
+        add_upper_gram(vectors, gram)
+        mirror(gram)
     return gram
 
 

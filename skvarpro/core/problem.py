@@ -58,9 +58,9 @@ class WorkingSet:
         return self.penalty.columns(self.penalty.free_terms)
 
     @lazy
-    def curvatures(self) -> Any:
-        """What the penalty's sweeps must know of the data."""
-        return self.penalty.curvatures(self.data)
+    def sweep_arguments(self) -> tuple[Any, ...] | None:
+        """The penalty's arguments of the sweep kernels, or None if it cannot be swept."""
+        return self.penalty.sweep_arguments(self.data)
 
     def zeros(self) -> Array:
         """Return zero coefficients."""

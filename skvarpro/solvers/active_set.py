@@ -64,7 +64,7 @@ class ActiveSet(KinkedQuadratic):
         """Follow the working set, which has kept only the slots `kept`."""
         self.members = kept.searchsorted(self.members)
 
-    def costs(self, working_set: WorkingSet) -> tuple[float, float]:
+    def costs(self, working_set: WorkingSet, coef: Array) -> tuple[float, float]:
         """Return what `solve` is expected to cost to set up, and for each `lam`."""
         data = working_set.data
         if data.size > MAX_FACTOR_SIZE:

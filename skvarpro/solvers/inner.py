@@ -13,7 +13,7 @@ from skvarpro.solvers.selection import P
 
 # In the nanoseconds of `skvarpro.core.linalg`: an exact solve this cheap is always taken.
 _CHEAP = 2_000_000
-_SWEEP_OVERHEAD = 80_000
+_SWEEP_OVERHEAD = 30_000
 
 
 class InnerSolver:
@@ -81,7 +81,7 @@ class InnerSolver:
         working_set, coef, lam = self.working_set, self.coef, lams.item(0)
         setup, self.cost = np.inf, np.inf
         if self.linear_solver != "cg":
-            setup, self.cost = self.exact.costs(working_set)
+            setup, self.cost = self.exact.costs(working_set, coef)
         budget = setup / lams.size + self.cost
         may_descend = self.linear_solver == "auto" and self._tightening == 1
         if budget == np.inf or (budget > P("cheap", _CHEAP) and may_descend):
@@ -97,8 +97,8 @@ class InnerSolver:
             self._predict(lam)
         self.was_exact = True
         coefs, finished = self.exact.solve(working_set, coef, lams, tol)
-        if len(coefs) > 1 and isinstance(self.exact, Newton):
-            self._lams, self._previous = tuple(lams[len(coefs) - 2 : len(coefs)]), coefs[-2]
+        if 1 < len(coefs) == lams.size and isinstance(self.exact, Newton):
+            self._lams, self._previous = (lams.item(-2), lams.item(-1)), coefs[-2]
         return coefs, finished
 
     def _predict(self, lam: float) -> None:

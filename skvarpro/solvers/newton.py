@@ -7,18 +7,18 @@ import numpy as np
 from skvarpro._typing import Array
 from skvarpro.core.bilevel import Bilevel, Evaluation
 from skvarpro.core.linalg import DENSE_ENTRY, FLOP, MAX_FACTOR_SIZE, dot
-from skvarpro.core.penalties import GroupPenalty
+from skvarpro.core.least_squares import Fit
 from skvarpro.core.problem import WorkingSet
 from skvarpro.core.systems import FeatureSystem, choose_system
 from skvarpro.solvers.active_set import KinkedQuadratic
 from skvarpro.solvers.selection import P
+from skvarpro.solvers.sweeper import Sweeper
 
 _MAX_STEPS = 50
 # In the nanoseconds of `skvarpro.core.linalg`: what the interpreter spends on a step.
 _STEP_OVERHEAD = 300_000
 # Where steps cost little more than that, they go on to this accuracy whatever `tol` is.
 _POLISH = 1e-10
-_MAX_SWEEP_TIME = 1e8
 
 
 class Newton:
@@ -38,26 +38,27 @@ class Newton:
     def reindex(self, kept: Array) -> None:
         """Do nothing: no factor outlives a step."""
 
-    def _plan(self, working_set: WorkingSet) -> tuple[float, str]:
+    def _plan(self, working_set: WorkingSet, coef: Array) -> tuple[float, str]:
         """Return the cost of a step, and the linear solve that gives it."""
         if self._planned is not None and self._planned[0]() is working_set:
             return self._planned[1:]
         data, n_terms = working_set.data, working_set.terms.size
-        size = int(0.8 * data.size)
+        share = 0.3 + 0.7 * np.count_nonzero(coef) / coef.size  # of the slots that will be active
+        size, n_terms = int(share * data.size), int(share * n_terms)
         system = choose_system(data, size, 1.0, self.linear_solver, factored=True)
         side = size if system is FeatureSystem else data.whole.design.n_samples
         n_targets = data.whole.n_targets
-        rows = size if n_targets > 1 else 0.8 * n_terms
+        rows = size if n_targets > 1 else n_terms
         flops = rows * (side**2 + rows * (side + n_targets)) + n_terms**3 / 2
         flops += 6 * side * data.size * n_targets
         cost = system.cost(data, size) + FLOP * flops + 5 * rows * (rows + side) + _STEP_OVERHEAD
         self._planned = ref(working_set), cost if rows <= MAX_FACTOR_SIZE else np.inf, system.name
         return self._planned[1:]
 
-    def costs(self, working_set: WorkingSet) -> tuple[float, float]:
+    def costs(self, working_set: WorkingSet, coef: Array) -> tuple[float, float]:
         """Return what `solve` is expected to cost to set up, and for each `lam`."""
-        step_cost = self._plan(working_set)[0]
-        if step_cost < P("tiny", 3) * _STEP_OVERHEAD:  # compiled sweeps come first
+        step_cost = self._plan(working_set, coef)[0]
+        if step_cost < P("tiny", 6) * _STEP_OVERHEAD:  # compiled sweeps come first
             return 0.0, 20_000 if self._settles else 2 * step_cost
         return 0.0, step_cost * (1 + self._steps)
 
@@ -68,8 +69,8 @@ class Newton:
 
         Return them, and whether more steps would be useless.
         """
-        step_cost, linear_solver = self._plan(working_set)
-        if step_cost < 1.1 * _STEP_OVERHEAD and tol < 1e-4:
+        step_cost, linear_solver = self._plan(working_set, coef)
+        if step_cost < 1.1 * _STEP_OVERHEAD and tol < 1e-4 and lams.size == 1:
             tol = min(tol, _POLISH)
         if len(settled := self._sweep(working_set, coef, lams, tol, step_cost)):
             return settled, False
@@ -93,18 +94,17 @@ class Newton:
     ) -> Array:
         """Sweep on the Gram matrix for about the price of a step; return the points that settle."""
         data, penalty = working_set.data, working_set.penalty
-        sweep_cost = data.whole.n_targets * data.size * (DENSE_ENTRY * data.size + P("cs", 30))
+        sweep_cost = data.whole.n_targets * data.size * (DENSE_ENTRY * data.size + P("cs", 30)) + 3000
         # What settled once without being certified is left to Newton's method.
         is_new, self._swept = self._swept != (lams.item(0), data.size), (lams.item(0), data.size)
-        is_cheap = max(2 * sweep_cost, data.gram_cost) < budget < _MAX_SWEEP_TIME
-        if not (is_new and is_cheap and self.linear_solver == "auto"):
+        is_cheap = max(2 * sweep_cost, data.gram_cost) < budget < P("tiny", 6) * _STEP_OVERHEAD
+        if not (is_new and is_cheap and self.linear_solver == "auto") or penalty.free_terms.size:
             return np.empty(0)
-        assert isinstance(penalty, GroupPenalty)
-        arguments = data.gram, None, None, data.correlation_from_gram(coef)
-        if working_set.curvatures is None:
+        fit = Fit(0.0, data.correlation_from_gram(coef), None)
+        if working_set.sweep_arguments is None:
             return np.empty(0)
-        repeats = int(P("pre", 1.5) * budget / sweep_cost)
-        settled = penalty.settle(arguments, coef, working_set.curvatures, lams, repeats, tol / 10)
+        repeats = int(P("pre", 3) * budget / sweep_cost)
+        settled = Sweeper(working_set, coef, fit).run(lams, repeats, tol / P("st", 3))
         self._settles = len(settled) > 0
         return settled
 
@@ -116,6 +116,8 @@ class Newton:
         terms = np.flatnonzero(((eta > 0) | (current.speeds > 1)) & (penalty.strengths > 0))
         speeds, strengths = current.speeds[terms], penalty.strengths[terms]
         hessian = bilevel.unit_hessian(current, terms)
+        stuck = np.flatnonzero(hessian.diagonal() <= 0)  # f is linear in these: they go to zero
+        hessian[stuck, stuck] = strengths[stuck] / (2 * eta[terms][stuck] + 1e-300)
         # A ridge bends the map from η to the variances; this change of units straightens it.
         ridge = (1 - penalty.threshold) * penalty.weights[terms]
         units = strengths / (strengths + ridge * eta[terms])

@@ -23,6 +23,8 @@ class Columns(ABC):
     n_samples: int
     size: int
     pass_cost: float
+    # The storage arguments of the sweep kernels, if the columns are stored.
+    storage: tuple[Any, Any, Any] | None = None
 
     @abstractmethod
     def predict(self, coef: Array) -> Array:
@@ -56,10 +58,6 @@ class Columns(ABC):
     @abstractmethod
     def outer(self, variances: Array) -> Array:
         """Return `A @ diag(variances) @ A.T`."""
-
-    def sweep_arguments(self, residual: Array) -> tuple[Any, ...] | None:
-        """Return the storage and state for the sweep kernels, or None if nothing is stored."""
-        return None
 
     @property
     def fits_densely(self) -> bool:

@@ -6,12 +6,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import assert_all_finite
 
-from skvarpro._kernels.dense import add_gram, add_narrow_gram, add_triangle, gather
+from skvarpro._kernels.dense import add_gram, add_narrow_gram, gather, mirror
 from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.designs.base import Columns, Design
 from skvarpro.core.designs.moments import Moments
-from skvarpro.core.linalg import BLOCK_ENTRIES, DENSE_ENTRY, FLOP, gram_of_rows, matmul
+from skvarpro.core.linalg import BLOCK_ENTRIES, DENSE_ENTRY, FLOP, add_upper_gram, gram_of_rows, matmul
 
 # With fewer entries, the interpreter's time outweighs what a Gram matrix could save.
 _SMALL = 10_000
@@ -23,7 +23,7 @@ class DenseColumns(Columns):
     """Columns stored as the rows of a C-ordered array."""
 
     def __init__(self, vectors: Array) -> None:
-        self.vectors = vectors
+        self.vectors, self.storage = vectors, (None, vectors, None)
         self.size, self.n_samples = vectors.shape
         self.pass_cost = DENSE_ENTRY * vectors.size
 
@@ -50,10 +50,7 @@ class DenseColumns(Columns):
         return FLOP * self.n_samples * (self.size**2 - known**2)
 
     def outer(self, variances: Array) -> Array:
-        return gram_of_rows(np.multiply(self.vectors.T, np.sqrt(variances), order="C"))
-
-    def sweep_arguments(self, residual: Array) -> tuple[Any, ...]:
-        return None, self.vectors, None, residual
+        return gram_of_rows((self.vectors * np.sqrt(variances)[:, None]).T)
 
 
 class DenseDesign(Design):
@@ -133,9 +130,7 @@ class DenseDesign(Design):
         gram = np.zeros((self.n_features,) * 2)
         cross = np.zeros((len(probes), self.n_features))
         for part, block in self._blocks(subset, max(500, BLOCK_ENTRIES // self.n_features)):
-            by_rows = not block.flags.c_contiguous
-            add_triangle(block.T if by_rows else block, by_rows, gram)
+            add_upper_gram(block.T, gram)
             cross += matmul(probes[:, part], block)
-        gram += gram.T
-        gram.flat[:: self.n_features + 1] /= 2
+        mirror(gram)
         return Moments.of(self._shift, gram, cross, probes)

@@ -46,6 +46,7 @@ class SparseColumns(Columns):
     def __init__(self, vectors: Any, offsets: Array, unit: Array) -> None:
         self.vectors, self.offsets, self.unit = vectors, offsets, unit
         self.size, self.n_samples = vectors.shape
+        self.storage = None, None, (vectors.data, vectors.indices, vectors.indptr, offsets)
         self.pass_cost = SPARSE_ENTRY * (vectors.nnz + 4 * self.size + self.n_samples)
 
     @lazy
@@ -92,12 +93,6 @@ class SparseColumns(Columns):
         subtract_outer(product, self.unit, self._transpose @ weighted)
         subtract_outer(product, self.predict(weighted), self.unit)
         return product
-
-    def sweep_arguments(self, residual: Array) -> tuple[Any, ...]:
-        state = np.zeros((*residual.shape[:-1], self.n_samples + 1))
-        state[..., :-1] = residual
-        vectors = self.vectors
-        return None, None, (vectors.data, vectors.indices, vectors.indptr, self.offsets), state
 
 
 class SparseDesign(Design):

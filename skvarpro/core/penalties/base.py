@@ -79,16 +79,12 @@ class Penalty(ABC):
         """The slopes right and left of zero, per slot, that those norms leave over, if any."""
 
     @abstractmethod
-    def curvatures(self, data: Subproblem) -> Any:
-        """Return what `sweep` must know of the data, or None if that is too much to hold."""
+    def sweep_arguments(self, data: Subproblem) -> tuple[Any, ...] | None:
+        """Return our arguments of the kernel `sweep`, or None if they are too much to hold."""
 
     @abstractmethod
-    def sweep(self, arguments: tuple[Any, ...], coef: Array, curvatures: Any, lam: float) -> None:
-        """Update each term in turn; see `skvarpro._kernels.sweeps` for the arguments."""
-
-    @abstractmethod
-    def proximal_step(self, coef: Array, pull: Array, curvature: float, lam: float) -> None:
-        """Replace `coef` by the prox of `lam Ω / curvature` at `coef + pull / curvature`."""
+    def proximal_arguments(self, curvature: float, n_targets: int) -> tuple[Any, ...]:
+        """Return our arguments of the kernel `sweep`, for a proximal step of this curvature."""
 
     @property
     def ridge(self) -> Array | None:

@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from skvarpro._kernels.sweeps import sweep_coordinates
 from skvarpro._typing import Array
 from skvarpro.core.least_squares import Subproblem
 from skvarpro.core.penalties.base import Penalty
@@ -56,12 +55,12 @@ class ElasticNetPenalty(Penalty):
     def kinks(self) -> Array | None:
         return self.slopes - self.strengths if self.positive else None
 
-    def curvatures(self, data: Subproblem) -> Array:
-        return np.array(data.squared_norms)
+    def _arguments(self, spectrum: Array) -> tuple[Any, ...]:
+        shares = 0.0, self.threshold, 1 - self.threshold
+        return spectrum, None, self.weights, shares, self.positive
 
-    def sweep(self, arguments: tuple[Any, ...], coef: Array, curvatures: Array, lam: float) -> None:
-        sweep_coordinates(*arguments, coef, curvatures, self.weights, self.threshold * lam,
-                          (1 - self.threshold) * lam, self.positive)  # fmt: skip
+    def sweep_arguments(self, data: Subproblem) -> tuple[Any, ...]:
+        return self._arguments(np.array(data.squared_norms))
 
-    def proximal_step(self, coef: Array, pull: Array, curvature: float, lam: float) -> None:
-        self.sweep((None, None, None, pull), coef, np.full(coef.size, curvature), lam)
+    def proximal_arguments(self, curvature: float, n_targets: int) -> tuple[Any, ...]:
+        return self._arguments(np.full(self.weights.size, curvature))

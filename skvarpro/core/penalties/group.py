@@ -1,27 +1,19 @@
 """Group, sparse-group, latent overlapping and multi-task penalties."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from skvarpro._kernels.groups import sparse_group_dual_norms
-from skvarpro._kernels.sweeps import measure_blocks, sweep_groups
+from skvarpro._kernels.sweeps import diagonalize_blocks
 from skvarpro._lazy import lazy
 from skvarpro._typing import Array
-from skvarpro.core.least_squares import Fit, Subproblem
+from skvarpro.core.least_squares import Subproblem
 from skvarpro.core.linalg import bounds_of
 from skvarpro.core.penalties.base import Penalty
 
 # Beyond this size, the Gram matrix of a group costs more than it saves in sweeps.
 _MAX_BLOCK = 200
-
-
-class Blocks(NamedTuple):
-    """The norm of each group's Gram matrix, and those matrices, packed from `starts` on."""
-
-    curvatures: Array
-    starts: Array
-    entries: Array
 
 
 class GroupPenalty(Penalty):
@@ -127,41 +119,28 @@ class GroupPenalty(Penalty):
 
     @lazy
     def _largest(self) -> int:
-        return int(self.sizes.max())
+        return self.sizes.item(self.sizes.argmax())
 
-    def curvatures(self, data: Subproblem) -> Blocks | None:
+    def _arguments(
+        self, spectrum: Array, starts: Array, rotations: Array, n_targets: int
+    ) -> tuple[Any, ...]:
+        groups = self.bounds, starts, rotations, np.empty((5, n_targets, self._largest))
+        l1 = self.threshold * self.l1_ratio
+        return spectrum, groups, self.weights, (self.threshold - l1, l1, 1 - self.threshold), self.positive
+
+    def sweep_arguments(self, data: Subproblem) -> tuple[Any, ...] | None:
         if self._largest > _MAX_BLOCK:
             return None
-        residual = None if data.has_gram else np.zeros(data.whole.design.n_samples)
-        arguments = data.sweep_arguments(Fit(0.0, np.zeros(0), residual))
-        if arguments is None:
-            return None
-        starts = bounds_of(self.sizes**2)
-        blocks = Blocks(np.empty(self.weights.size), starts, np.empty(starts[-1]))
-        measure_blocks(*arguments, self.bounds, starts, blocks.entries, blocks.curvatures)
-        return blocks
+        storage, state = data.storage(data.has_gram), np.zeros(data.whole.design.n_samples + 1)
+        assert storage is not None
+        starts, spectrum = bounds_of(self.sizes**2), np.empty(data.size)
+        rotations, work = np.empty(starts[-1]), np.empty(3 * self._largest)
+        info = np.empty(1, dtype=np.int32)
+        diagonalize_blocks(*storage, state, self.bounds, starts, rotations, spectrum, work, info)
+        if self.l1_ratio or self.positive:  # these do not survive a rotation
+            rotations = rotations[:0]
+        return self._arguments(spectrum, starts, rotations, data.whole.n_targets)
 
-    def sweep(self, arguments: tuple[Any, ...], coef: Array, curvatures: Blocks, lam: float) -> None:
-        self.settle(arguments, coef, curvatures, np.array([lam]), 1, 0.0)
-
-    def settle(
-        self,
-        arguments: tuple[Any, ...],
-        coef: Array,
-        blocks: Blocks,
-        lams: Array,
-        repeats: int,
-        tol: float,
-    ) -> Array:
-        """Return the solutions for the leading `lams` that `repeats` sweeps each bring to `tol`."""
-        *storage, state = arguments
-        rows = coef.reshape(-1, coef.shape[-1])
-        shares = self.threshold * (1 - self.l1_ratio), self.threshold * self.l1_ratio, 1 - self.threshold
-        work, out = np.empty((3, len(rows), self._largest)), np.empty((lams.size, *rows.shape))
-        done = sweep_groups(*storage, state.reshape(len(rows), -1), rows, self.bounds, *blocks,
-                            self.weights, shares, self.positive, work, lams, out, repeats, tol)  # fmt: skip
-        return out[:done].reshape(done, *coef.shape)
-
-    def proximal_step(self, coef: Array, pull: Array, curvature: float, lam: float) -> None:
-        blocks = Blocks(np.full(self.weights.size, curvature), self.bounds, np.empty(0))
-        self.sweep((None, None, None, pull), coef, blocks, lam)
+    def proximal_arguments(self, curvature: float, n_targets: int) -> tuple[Any, ...]:
+        spectrum = np.full(self.bounds[-1], curvature)
+        return self._arguments(spectrum, self.bounds, np.empty(0), n_targets)
