@@ -111,34 +111,29 @@ def copy_submatrix(matrix: Array, indices: Array, out: Array) -> None:
 
 @kernel
 def gather(
-    X: Array,
-    rows: Array,
-    columns: Array,
-    roots: Array,
-    tile: int,
-    center: bool,
-    means: Array,
-    out: Array,
+    X: Array, rows: Array, columns: Array, roots: Array, center: bool, means: Array, out: Array
 ) -> None:
-    """Copy weighted columns of `X[rows]` to the rows of `out`, `tile` samples at a time.
+    """Copy weighted columns of `X[rows]` to the rows of `out`.
 
     With `center` their means are removed, and stored. Shifting by the first sample beforehand
     keeps the digits of a column with a large mean, and makes a constant one exactly zero.
     """
-    n = rows.size
-    for start in range(0, n, tile):
-        stop = start + tile if start + tile < n else n
+    n, by_rows = rows.size, X.strides[0] > X.strides[1]
+    for i in range(n if by_rows else 0):
+        row = np.uintp(rows[i])
         for j in range(columns.size):
-            column = np.uintp(columns[j])
-            shift = X[rows[0], column] if center else 0.0
-            for i in range(np.uintp(start), np.uintp(stop)):
-                out[j, i] = (X[np.uintp(rows[i]), column] - shift) * roots[i]
-    for j in range(columns.size if center else 0):
-        total = 0.0
+            out[j, i] = X[row, np.uintp(columns[j])]
+    for j in range(columns.size):
+        column = np.uintp(columns[j])
+        for i in range(0 if by_rows else n):
+            out[j, i] = X[np.uintp(rows[i]), column]
+        shift, total = out[j, 0] if center else 0.0, 0.0
         for i in range(n):
+            out[j, i] = (out[j, i] - shift) * roots[i]
             total += out[j, i] * roots[i]
-        daxpy(n, -total / n, roots, 1, (out, j * n), 1)
-        means[columns[j]] = X[rows[0], columns[j]] + total / n
+        if center:
+            daxpy(n, -total / n, roots, 1, (out, j * n), 1)
+            means[column] = shift + total / n
 
 
 @kernel

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from skvarpro._kernels.jit import LOWER, NO, TRANSPOSE, VECTORS, daxpy, dcopy, dgemv, dposv, dsyev, kernel, subroutine
+from skvarpro._kernels.jit import LOWER, NO, TRANSPOSE, VECTORS, dcopy, dgemv, dposv, dsyev, kernel, subroutine
 from skvarpro._typing import Array
 
 # The least curvature assumed within a group, relative to its largest.
@@ -42,7 +42,8 @@ def _correlation(dense: Array, sparse: Any, j: int, state: Array) -> float:
 @subroutine
 def _move(gram: Array, dense: Array, sparse: Any, j: int, step: float, state: Array) -> None:
     if gram is not None:
-        daxpy(state.size, -step, (gram, j * state.size), 1, state, 1)
+        for i in range(state.size):
+            state[i] -= step * gram[j, i]
     if dense is not None:
         for i in range(dense.shape[1]):
             state[i] -= step * dense[j, i]
@@ -61,28 +62,34 @@ def diagonalize_blocks(
     state: Array,
     bounds: Array,
     starts: Array,
-    rotations: Array,
+    store: Array,
     spectrum: Array,
     work: Array,
     info: Array,
 ) -> None:
-    """Find the eigenvectors and eigenvalues of each group's Gram matrix. `state` is zero."""
+    """Set `spectrum` to the eigenvalues of each group's Gram matrix. `state` is zero.
+
+    From `starts[g]` on, `store` holds the eigenvectors and then the eigenvalues of group `g`.
+    They are computed only where it is still zero.
+    """
     for g in range(bounds.size - 1):
         first, size = bounds[g], bounds[g + 1] - bounds[g]
+        values = starts[g] + size * size
+        if store[values + size - 1] == 0:
+            for a in range(size):
+                _move(None, dense, sparse, first + a, -1.0, state)
+                for b in range(a, size):
+                    if gram is not None:
+                        entry = gram[first + a, first + b]
+                    else:
+                        entry = _correlation(dense, sparse, first + b, state)
+                    store[starts[g] + a * size + b] = entry
+                _move(None, dense, sparse, first + a, 1.0, state)
+            block = (store, starts[g])
+            dsyev(VECTORS, LOWER, size, block, size, (store, values), work, work.size, info)
+        least = _FLATTEST * store[values + size - 1]
         for a in range(size):
-            _move(None, dense, sparse, first + a, -1.0, state)
-            for b in range(a, size):
-                if gram is not None:
-                    entry = gram[first + a, first + b]
-                else:
-                    entry = _correlation(dense, sparse, first + b, state)
-                rotations[starts[g] + a * size + b] = entry
-            _move(None, dense, sparse, first + a, 1.0, state)
-        block = (rotations, starts[g])
-        dsyev(VECTORS, LOWER, size, block, size, (spectrum, first), work, work.size, info)
-        least = _FLATTEST * spectrum[first + size - 1]
-        for a in range(first, first + size):
-            spectrum[a] = spectrum[a] if spectrum[a] > least else least
+            spectrum[first + a] = store[values + a] if store[values + a] > least else least
 
 
 @subroutine
@@ -313,12 +320,20 @@ def accelerated_sweeps(
     `changes` and `steps` hold differences of results and of steps, which stay useful from one
     `lam` to the next; the last two rows of `steps` are the current step and the one before.
     `products` is their Gram matrix, then scratch. `memo` holds the number of differences, the
-    best objective and its rounding. `linear` is `Aᵀy`, for the Gram storage.
+    best objective and its rounding, the last two `lam`, the last error and the sweeps so far.
+    `linear` is `Aᵀy`, for the Gram storage.
     """
     memory, length, size, k = changes.shape[0], points.shape[1], x.size, x.shape[1]
     done, left, largest = 0, repeats, 0.0
     while done < lams.size and left:
-        left -= 1
+        left, memo[6] = left - 1, memo[6] + 1
+        if lams[done] != memo[3]:  # extend the line through the last two solutions
+            ratio = (memo[3] - lams[done]) / (memo[4] - memo[3])
+            for i in range(length):
+                step = ratio * (points[0, i] - points[2, i]) if 0 < ratio < 2 else 0.0
+                points[2, i] = points[0, i]
+                points[0, i] += step
+            memo[1], memo[3], memo[4] = inf, lams[done], memo[3]
         dcopy(size, points, 1, (steps, memory * size), 1)
         goal = tol * lams[done]
         thorough = gram is not None or (repeats - left) % _THOROUGH_EVERY == 1 or largest <= 3 * goal
@@ -336,7 +351,7 @@ def accelerated_sweeps(
                 steps[memory, t * k + j] = (x[t, j] - steps[memory, t * k + j]) * scales[j]
 
         count = int(memo[0])
-        if count and not objective <= memo[1] + memo[2]:  # the combination misled
+        if not objective <= memo[1] + memo[2]:  # the combination misled
             dcopy(length, (points, length), 1, points, 1)
             memo[0], memo[1] = 0, inf
             continue
@@ -350,18 +365,13 @@ def accelerated_sweeps(
                   (steps, slot * size), 1, 0.0, (products, slot * memory), 1)  # fmt: skip
             for i in range(memory):
                 products[i, slot] = products[slot, i]
-        memo[0], memo[1] = count, objective
+        memo[0], memo[1], memo[5] = count, objective, largest / lams[done]
         dcopy(length, points, 1, (points, length), 1)
         dcopy(size, (steps, memory * size), 1, (steps, (memory + 1) * size), 1)
 
         if thorough and largest <= goal:
             dcopy(size, points, 1, (out, done * size), 1)
-            done, left, memo[1] = done + 1, repeats, inf
-            if 1 < done < lams.size and lams[done - 2] > lams[done - 1]:
-                ratio = (lams[done - 1] - lams[done]) / (lams[done - 2] - lams[done - 1])
-                for i in range(length if ratio < 2 else 0):
-                    points[0, i] += ratio * (points[1, i] - points[2, i])
-            dcopy(length, (points, length), 1, (points, 2 * length), 1)
+            done, left = done + 1, repeats
         elif count:
             used = count if count < memory else memory
             for i in range(used):

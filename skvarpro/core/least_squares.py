@@ -11,9 +11,11 @@ from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.designs import Columns, Design
 from skvarpro.core.designs.moments import Moments
-from skvarpro.core.linalg import DENSE_ENTRY, dot, dots, matmul
+from skvarpro.core.linalg import DENSE_ENTRY, MAX_FACTOR_SIZE, dot, dots, matmul
 
 NO_INDICES = np.empty(0, dtype=np.intp)
+# A sweep reads each column twice, the second time from the cache.
+_SWEEP_PASSES = 1.5
 
 
 class LeastSquares:
@@ -89,7 +91,7 @@ class Subproblem:
     def changed(self, kept: Array, new: Array) -> Self:
         """Return the subproblem on the columns at the sorted positions `kept`, then `new`."""
         other = type(self)(self.whole, np.concatenate([self.indices[kept], new]))
-        if self.whole.gram is None and self.whole.design.prefers_gram(other.size, 0):
+        if self.whole.gram is None and self.whole.design.prefers_gram(self.size + other.size, 0):
             self.whole.form_gram()
         if self.whole.gram is None and kept.size:
             other.columns = self.whole.design.take(new, self.columns, kept)
@@ -155,13 +157,22 @@ class Subproblem:
         """Whether products are made with the Gram matrix rather than with the columns."""
         if self.whole.gram is not None:
             return True
-        return self.has_gram and DENSE_ENTRY * self.size**2 <= 2 * self.columns.pass_cost
+        return self.has_gram and DENSE_ENTRY * self.size**2 <= _SWEEP_PASSES * self.columns.pass_cost
 
     @property
-    def product_cost(self) -> float:
-        """The cost of `fit`, or of one sweep."""
-        cost = DENSE_ENTRY * self.size**2 if self.uses_gram else 2 * self.columns.pass_cost
-        return cost * self.whole.n_targets
+    def sweep_cost(self) -> float:
+        """The cost of one sweep, and about that of `fit`."""
+        if self.uses_gram:
+            cost = DENSE_ENTRY * self.size**2
+        else:
+            cost = _SWEEP_PASSES * self.columns.pass_cost
+        return (cost + 50 * self.size) * self.whole.n_targets + 2000
+
+    def form_gram_for(self, n_sweeps: float) -> None:
+        """Form the Gram matrix if so many sweeps on it would repay that."""
+        saving = self.sweep_cost - (DENSE_ENTRY * self.size + 50) * self.size * self.whole.n_targets
+        if not self.has_gram and self.size <= MAX_FACTOR_SIZE and self.gram_cost < n_sweeps * saving:
+            _ = self.gram
 
     def residual(self, coef: Array) -> Array:
         """Return `y - A @ coef`."""
@@ -180,9 +191,10 @@ class Subproblem:
         """Return the correlations of the residual, without forming it."""
         return self.correlation - matmul(coef, self.gram)
 
-    def storage(self, as_gram: bool) -> tuple[Any, Any, Any] | None:
-        """Return the storage arguments of the sweep kernels, or None if nothing is stored."""
-        return (self.gram, None, None) if as_gram else self.columns.storage
+    @property
+    def storage(self) -> tuple[Any, Any, Any] | None:
+        """The storage arguments of the sweep kernels, or None if nothing is stored."""
+        return (self.gram, None, None) if self.uses_gram else self.columns.storage
 
     def fit_whole(self, coefs: Array) -> tuple[list[float], Array]:
         """Return the squared errors of several `coefs`, and their correlations with all columns."""

@@ -74,7 +74,7 @@ def dots(left: Array, right: Array) -> list[float]:
 def bounds_of(sizes: Array) -> Array:
     """Return where consecutive runs of these sizes start, and where the last one ends."""
     bounds = np.zeros(sizes.size + 1, dtype=np.intp)
-    sizes.cumsum(out=bounds[1:])
+    np.add.accumulate(sizes, out=bounds[1:])
     return bounds
 
 

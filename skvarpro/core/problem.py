@@ -18,6 +18,11 @@ class Problem:
     data: LeastSquares
     penalty: Penalty
 
+    @lazy
+    def sweep_memory(self) -> Any:
+        """What the penalty has learnt of the design, shared by all working sets."""
+        return self.penalty.sweep_memory()
+
     def restrict(self, terms: Array = NO_INDICES) -> "WorkingSet":
         """Return the problem in which only these terms may be non-zero."""
         data = Subproblem(self.data, NO_INDICES)
@@ -60,7 +65,7 @@ class WorkingSet:
     @lazy
     def sweep_arguments(self) -> tuple[Any, ...] | None:
         """The penalty's arguments of the sweep kernels, or None if it cannot be swept."""
-        return self.penalty.sweep_arguments(self.data)
+        return self.penalty.sweep_arguments(self.data, self.terms, self.problem.sweep_memory)
 
     def zeros(self) -> Array:
         """Return zero coefficients."""

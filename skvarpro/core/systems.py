@@ -193,7 +193,7 @@ class IterativeSystem(_NormalSystem):
 
     @staticmethod
     def cost(data: Subproblem, size: int) -> float:
-        return _EXPECTED_CG_STEPS * (data.product_cost + 50_000)
+        return _EXPECTED_CG_STEPS * (data.sweep_cost + 50_000)
 
     def _solve(self, rhs: Array, guess: Array) -> Array:
         data = self.data

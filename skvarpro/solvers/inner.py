@@ -13,7 +13,8 @@ from skvarpro.solvers.selection import P
 
 # In the nanoseconds of `skvarpro.core.linalg`: an exact solve this cheap is always taken.
 _CHEAP = 2_000_000
-_SWEEP_OVERHEAD = 30_000
+# On so few slots, a single fit goes on to this accuracy whatever `tol` is.
+_TINY, _POLISH = 64, 1e-10
 
 
 class InnerSolver:
@@ -79,27 +80,37 @@ class InnerSolver:
     def _advance(self, lams: Array, tol: float) -> tuple[Array, bool]:
         """Solve for the first of `lams`, or for more of them."""
         working_set, coef, lam = self.working_set, self.coef, lams.item(0)
+        data, is_newton = working_set.data, isinstance(self.exact, Newton)
         setup, self.cost = np.inf, np.inf
         if self.linear_solver != "cg":
             setup, self.cost = self.exact.costs(working_set, coef)
         budget = setup / lams.size + self.cost
-        may_descend = self.linear_solver == "auto" and self._tightening == 1
-        if budget == np.inf or (budget > P("cheap", _CHEAP) and may_descend):
-            sweep_cost = working_set.data.product_cost + _SWEEP_OVERHEAD
-            target, sweeps = tol * self._tightening / 2, budget / sweep_cost
-            if self.descent.expected_sweeps(target) < sweeps:
+        if data.size <= _TINY and lams.size == 1 and tol < 1e-4:
+            tol = min(tol, _POLISH)
+        # Descent leaves free columns short of orthogonal to the residual, which costs a pass.
+        is_cheap = budget < P("cheap", _CHEAP) and (not is_newton or working_set.penalty.free_terms.size)
+        if budget == np.inf or not (is_cheap or self.linear_solver != "auto" or self._tightening < 1):
+            target = tol * self._tightening / 2
+            expected = self.descent.expected_sweeps(target)
+            data.form_gram_for(expected * lams.size)
+            if expected * data.sweep_cost < budget:
                 self._predict(lam)
-                finished, spent = self.descent.run(working_set, coef, lam, target, sweeps)
-                if finished or budget == np.inf:
-                    self.cost, self.was_exact = spent * sweep_cost, False
-                    return coef[None].copy(), finished
-        if isinstance(self.exact, Newton):
+                coefs, sweeps = self.descent.run(working_set, coef, lams, target, budget / data.sweep_cost)
+                if len(coefs) or budget == np.inf:
+                    self.cost, self.was_exact = sweeps * data.sweep_cost, False
+                    self._remember(lams, coefs)
+                    return (coefs, True) if len(coefs) else (coef[None].copy(), False)
+        if is_newton:
             self._predict(lam)
         self.was_exact = True
-        coefs, finished = self.exact.solve(working_set, coef, lams, tol)
-        if 1 < len(coefs) == lams.size and isinstance(self.exact, Newton):
-            self._lams, self._previous = (lams.item(-2), lams.item(-1)), coefs[-2]
-        return coefs, finished
+        return self.exact.solve(working_set, coef, lams, tol)
+
+    def _remember(self, lams: Array, coefs: Array) -> None:
+        """Record for `_predict` how far a descent through several `lams` has come."""
+        reached = min(len(coefs), lams.size - 1)
+        if reached:
+            self._lams = lams.item(reached - 1), lams.item(reached)
+            self._previous = coefs[reached - 1]
 
     def _predict(self, lam: float) -> None:
         """On first meeting a new `lam`, extend the line through the last two solutions."""

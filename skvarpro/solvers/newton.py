@@ -12,13 +12,10 @@ from skvarpro.core.problem import WorkingSet
 from skvarpro.core.systems import FeatureSystem, choose_system
 from skvarpro.solvers.active_set import KinkedQuadratic
 from skvarpro.solvers.selection import P
-from skvarpro.solvers.sweeper import Sweeper
 
 _MAX_STEPS = 50
 # In the nanoseconds of `skvarpro.core.linalg`: what the interpreter spends on a step.
 _STEP_OVERHEAD = 300_000
-# Where steps cost little more than that, they go on to this accuracy whatever `tol` is.
-_POLISH = 1e-10
 
 
 class Newton:
@@ -27,10 +24,7 @@ class Newton:
     def __init__(self, linear_solver: str) -> None:
         self.linear_solver = linear_solver
         self.quadratic = KinkedQuadratic()
-        self._steps = 4.0  # that recent solves took
-        self._settles = True  # whether sweeps alone sufficed last time
-        self._swept = (0.0, 0)
-        self._planned: tuple[ref[WorkingSet], float, str] | None = None
+        self._steps = 2.0  # that recent solves took
 
     def forget(self) -> None:
         """Do nothing: no factor outlives a step."""
@@ -40,8 +34,6 @@ class Newton:
 
     def _plan(self, working_set: WorkingSet, coef: Array) -> tuple[float, str]:
         """Return the cost of a step, and the linear solve that gives it."""
-        if self._planned is not None and self._planned[0]() is working_set:
-            return self._planned[1:]
         data, n_terms = working_set.data, working_set.terms.size
         share = 0.3 + 0.7 * np.count_nonzero(coef) / coef.size  # of the slots that will be active
         size, n_terms = int(share * data.size), int(share * n_terms)
@@ -52,29 +44,17 @@ class Newton:
         flops = rows * (side**2 + rows * (side + n_targets)) + n_terms**3 / 2
         flops += 6 * side * data.size * n_targets
         cost = system.cost(data, size) + FLOP * flops + 5 * rows * (rows + side) + _STEP_OVERHEAD
-        self._planned = ref(working_set), cost if rows <= MAX_FACTOR_SIZE else np.inf, system.name
-        return self._planned[1:]
+        return cost if rows <= MAX_FACTOR_SIZE else np.inf, system.name
 
     def costs(self, working_set: WorkingSet, coef: Array) -> tuple[float, float]:
         """Return what `solve` is expected to cost to set up, and for each `lam`."""
-        step_cost = self._plan(working_set, coef)[0]
-        if step_cost < P("tiny", 6) * _STEP_OVERHEAD:  # compiled sweeps come first
-            return 0.0, 20_000 if self._settles else 2 * step_cost
-        return 0.0, step_cost * (1 + self._steps)
+        return 0.0, self._plan(working_set, coef)[0] * (1 + self._steps)
 
     def solve(
         self, working_set: WorkingSet, coef: Array, lams: Array, tol: float
     ) -> tuple[Array, bool]:
-        """Move `coef` to the minimisers for some leading `lams`.
-
-        Return them, and whether more steps would be useless.
-        """
-        step_cost, linear_solver = self._plan(working_set, coef)
-        if step_cost < 1.1 * _STEP_OVERHEAD and tol < 1e-4 and lams.size == 1:
-            tol = min(tol, _POLISH)
-        if len(settled := self._sweep(working_set, coef, lams, tol, step_cost)):
-            return settled, False
-        bilevel = Bilevel(working_set, lams.item(0), linear_solver, coef)
+        """Move `coef` to the minimiser for `lams[0]`; return it, and whether it is final."""
+        bilevel = Bilevel(working_set, lams.item(0), self._plan(working_set, coef)[1], coef)
         eta = working_set.penalty.norms(coef)
         current, least, finished = bilevel(eta), np.inf, False
         for count in range(_MAX_STEPS):  # noqa: B007
@@ -88,25 +68,6 @@ class Newton:
         self._steps = (self._steps + count) / 2
         coef[...] = current.coef
         return coef[None].copy(), finished
-
-    def _sweep(
-        self, working_set: WorkingSet, coef: Array, lams: Array, tol: float, budget: float
-    ) -> Array:
-        """Sweep on the Gram matrix for about the price of a step; return the points that settle."""
-        data, penalty = working_set.data, working_set.penalty
-        sweep_cost = data.whole.n_targets * data.size * (DENSE_ENTRY * data.size + P("cs", 30)) + 3000
-        # What settled once without being certified is left to Newton's method.
-        is_new, self._swept = self._swept != (lams.item(0), data.size), (lams.item(0), data.size)
-        is_cheap = max(2 * sweep_cost, data.gram_cost) < budget < P("tiny", 6) * _STEP_OVERHEAD
-        if not (is_new and is_cheap and self.linear_solver == "auto") or penalty.free_terms.size:
-            return np.empty(0)
-        fit = Fit(0.0, data.correlation_from_gram(coef), None)
-        if working_set.sweep_arguments is None:
-            return np.empty(0)
-        repeats = int(P("pre", 3) * budget / sweep_cost)
-        settled = Sweeper(working_set, coef, fit).run(lams, repeats, tol / P("st", 3))
-        self._settles = len(settled) > 0
-        return settled
 
     def _step(
         self, working_set: WorkingSet, bilevel: Bilevel, eta: Array, current: Evaluation

@@ -87,13 +87,14 @@ class WorkingSetSolver:
         """
         data, (first, last) = self.problem.data, (self.accepted[0], self.accepted[-1])
         pass_cost = data.design.pass_cost if data.gram is None else 0.0
-        size = min(
-            _MAX_BATCH_ENTRIES // data.correlation.size,
-            int(P("bmul", 4) * (pass_cost + ROUND_OVERHEAD) / self.inner.cost),
-        )
+        size = _MAX_BATCH_ENTRIES // max(data.correlation.size, data.target.size * bool(pass_cost))
         if not self.selector.holds_all:
-            reach = int(np.count_nonzero(lams >= P("reach", 0.5) * lams[0]))
-            size = min(size, reach, int(P("batch", 16)) // data.n_targets if pass_cost else size)
+            size = min(
+                int(P("bmul", 4) * (pass_cost + ROUND_OVERHEAD) / self.inner.cost),
+                int(np.count_nonzero(lams >= P("reach", 0.5) * lams[0])),
+                int(P("batch", 16)) // data.n_targets if pass_cost else size,
+                size,
+            )
         lams = lams[: max(size, 1)]
         end = lams.item(-1)
         self.selector.level = end
@@ -111,7 +112,7 @@ class WorkingSetSolver:
         tol = self.tol
         if stop > lam:
             tol = max(tol, P("rough", 0.1))
-        elif single and new.size and not self.accepted:
+        elif single and new.size > P("fewnew", 0.02) * inner.working_set.terms.size and not self.accepted:
             # More terms may yet have to enter, so accuracy could be wasted.
             gap = self.points[0].gap / (self.points[0].objective or 1) if self.points else 0.0
             tol = max(tol, P("loose", 0.03) * gap)

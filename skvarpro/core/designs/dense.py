@@ -69,8 +69,7 @@ class DenseDesign(Design):
         if n_kept:
             after.vectors.take(kept, axis=0, out=vectors[:n_kept], mode="clip")
         new, self.has_large_means = vectors[n_kept:], self.center
-        tile = 16 if self.X.flags.c_contiguous else self.n_samples
-        gather(self.X, self.rows, indices, self.roots, tile, self.center, self.means, new)
+        gather(self.X, self.rows, indices, self.roots, self.center, self.means, new)
         if self.standardize:
             new /= self.scales[indices, None]
         return DenseColumns(vectors)
@@ -79,10 +78,11 @@ class DenseDesign(Design):
         assert_all_finite(self.X, input_name="X")
 
     def prefers_gram(self, n_columns: int, n_passes: float) -> bool:
-        # A set of columns is held twice while it grows, hence the quarter.
         if self.X.size < _SMALL:
             return False
-        return self.n_features <= min(self.n_samples, max(4 * n_columns, 13 * (n_passes - 3)))
+        n, p = self.n_samples, self.n_features
+        # Neither the columns held nor the Gram matrix should take half the memory of X.
+        return p <= min(n, 2.4 * n_columns) or p <= min(n / 8, 13 * (n_passes - 3))
 
     @lazy
     def _shift(self) -> Array:

@@ -78,9 +78,16 @@ class Penalty(ABC):
     def kinks(self) -> Array | None:
         """The slopes right and left of zero, per slot, that those norms leave over, if any."""
 
+    def sweep_memory(self) -> Any:
+        """Return where the restrictions of this penalty keep what they learn of one design."""
+        return None
+
     @abstractmethod
-    def sweep_arguments(self, data: Subproblem) -> tuple[Any, ...] | None:
-        """Return our arguments of the kernel `sweep`, or None if they are too much to hold."""
+    def sweep_arguments(self, data: Subproblem, terms: Array, memory: Any) -> tuple[Any, ...] | None:
+        """Return our arguments of the kernel `sweep`, or None if they are too much to hold.
+
+        This penalty is the restriction to `terms` of the one that made `memory`.
+        """
 
     @abstractmethod
     def proximal_arguments(self, curvature: float, n_targets: int) -> tuple[Any, ...]:

@@ -59,7 +59,7 @@ class ElasticNetPenalty(Penalty):
         shares = 0.0, self.threshold, 1 - self.threshold
         return spectrum, None, self.weights, shares, self.positive
 
-    def sweep_arguments(self, data: Subproblem) -> tuple[Any, ...]:
+    def sweep_arguments(self, data: Subproblem, terms: Array, memory: Any) -> tuple[Any, ...]:
         return self._arguments(np.array(data.squared_norms))
 
     def proximal_arguments(self, curvature: float, n_targets: int) -> tuple[Any, ...]:

@@ -56,7 +56,7 @@ class GroupPenalty(Penalty):
 
     def columns(self, terms: Array) -> Array:
         sizes = self.sizes[terms]
-        slots = (self.bounds[1:][terms] - sizes.cumsum()).repeat(sizes)
+        slots = (self.bounds[1:][terms] - np.add.accumulate(sizes)).repeat(sizes)
         slots += np.arange(slots.size)
         return slots if self.members is None else self.members[slots]
 
@@ -128,17 +128,20 @@ class GroupPenalty(Penalty):
         l1 = self.threshold * self.l1_ratio
         return spectrum, groups, self.weights, (self.threshold - l1, l1, 1 - self.threshold), self.positive
 
-    def sweep_arguments(self, data: Subproblem) -> tuple[Any, ...] | None:
-        if self._largest > _MAX_BLOCK:
+    def sweep_memory(self) -> tuple[Array, Array]:
+        """Return room for the eigenvectors of every group; only what is used takes memory."""
+        starts = bounds_of(self.sizes * (self.sizes + 1) * (self.sizes <= _MAX_BLOCK))
+        return starts, np.zeros(starts[-1])
+
+    def sweep_arguments(self, data: Subproblem, terms: Array, memory: Any) -> tuple[Any, ...] | None:
+        if self._largest > _MAX_BLOCK or data.storage is None:
             return None
-        storage, state = data.storage(data.has_gram), np.zeros(data.whole.design.n_samples + 1)
-        assert storage is not None
-        starts, spectrum = bounds_of(self.sizes**2), np.empty(data.size)
-        rotations, work = np.empty(starts[-1]), np.empty(3 * self._largest)
+        starts, store, spectrum = memory[0][terms], memory[1], np.empty(data.size)
+        state, work = np.zeros(data.whole.design.n_samples + 1), np.empty(3 * self._largest)
         info = np.empty(1, dtype=np.int32)
-        diagonalize_blocks(*storage, state, self.bounds, starts, rotations, spectrum, work, info)
-        if self.l1_ratio or self.positive:  # these do not survive a rotation
-            rotations = rotations[:0]
+        diagonalize_blocks(*data.storage, state, self.bounds, starts, store, spectrum, work, info)
+        # An ℓ1 norm or a bound does not survive a rotation.
+        rotations = store[:0] if self.l1_ratio or self.positive else store
         return self._arguments(spectrum, starts, rotations, data.whole.n_targets)
 
     def proximal_arguments(self, curvature: float, n_targets: int) -> tuple[Any, ...]:
