@@ -34,7 +34,9 @@ def main():
     out.mkdir(parents=True, exist_ok=True)
     interpreters = {OURS: sys.executable, "adelie": arguments.adelie}
     workers = {name: Worker(path, arguments.threads) for name, path in interpreters.items() if path}
-    race = Race(workers, arguments.limit, out / f"tolerances-{suite.calibration or suite.kind}.json")
+    race = Race(
+        workers, arguments.limit, out / f"tolerances-{suite.calibration or suite.kind}.json"
+    )
     stem = out / f"{arguments.suite}-{arguments.layout}-{arguments.threads}"
     table_file = stem.with_suffix(".csv")
     results = {}

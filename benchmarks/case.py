@@ -51,4 +51,6 @@ class Case:
         X = self.X[:50, : 8 if sizes is None else sizes.sum()]
         X = X.copy(order="K") if isinstance(X, np.ndarray) else X
         small = replace(self, X=X, y=self.y[:50].copy(), sizes=sizes)
-        return replace(small, alphas=(small.alpha_max() or 1) * np.array([0.5, 0.1])[: self.alphas.size])
+        return replace(
+            small, alphas=(small.alpha_max() or 1) * np.array([0.5, 0.1])[: self.alphas.size]
+        )

@@ -36,7 +36,10 @@ def scattered(n, p, density, n_active):
     """A sparse design with Gaussian entries at random places."""
     rng = np.random.default_rng(0)
     count = int(n * p * density)
-    places = rng.integers(n, size=count, dtype=np.int32), rng.integers(p, size=count, dtype=np.int32)
+    places = (
+        rng.integers(n, size=count, dtype=np.int32),
+        rng.integers(p, size=count, dtype=np.int32),
+    )
     X = sparse.csr_matrix((rng.standard_normal(count), places), shape=(n, p))
     return {"X": X, "y": _targets(X, rng.choice(p, n_active, replace=False), rng)}
 

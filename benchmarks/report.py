@@ -12,7 +12,9 @@ def speedups(rows):
     ours = rows[rows.contender == OURS].set_index(["dataset", "case"])
     peers = rows[rows.contender != OURS].sort_values(["timed_out", "seconds"])
     fastest = peers.groupby(["dataset", "case"]).head(1).set_index(["dataset", "case"])
-    joined = ours.join(fastest, rsuffix="_peer", how="inner").loc[lambda frame: ours.index.intersection(frame.index)]
+    joined = ours.join(fastest, rsuffix="_peer", how="inner").loc[
+        lambda frame: ours.index.intersection(frame.index)
+    ]
     return joined.assign(ratio=joined.seconds_peer / joined.seconds).reset_index()
 
 

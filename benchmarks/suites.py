@@ -82,7 +82,9 @@ SUITES = {
     "lasso": Suite("lasso", LASSO_DATA, lasso_fits),
     "lasso-path": Suite("lasso_path", LASSO_DATA, lasso_paths),
     "lasso-cv": Suite("lasso_cv", LASSO_DATA, lasso_cv, calibration="lasso_path"),
-    "lasso-path-defaults": Suite("lasso_path", LASSO_DATA, lambda *data: lasso_paths(*data)[:1], tuned=False),
+    "lasso-path-defaults": Suite(
+        "lasso_path", LASSO_DATA, lambda *data: lasso_paths(*data)[:1], tuned=False
+    ),
     "lasso-search": Suite("lasso_search", LASSO_DATA, lasso_search, tuned=False),
     "group": Suite("group", GROUP_DATA, group_cases),
     "multi-task": Suite("multi_task", MULTI_TASK_DATA, multi_task_cases),

@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
@@ -55,11 +56,14 @@ def _time(contender, case, options, patience, pipe):
     if coefs is None:
         pipe.send(Run(None, None))
     else:
-        pipe.send(Run(min(times), case.objectives(coefs) if len(coefs) == len(case.alphas) else None))
+        pipe.send(
+            Run(min(times), case.objectives(coefs) if len(coefs) == len(case.alphas) else None)
+        )
 
 
 def _run(contender, case, options, limit, patience):
-    contender(case.miniature())  # imports and compiles here, where the fork inherits both
+    with suppress(ArithmeticError):  # some peers divide by the norm of an empty column
+        contender(case.miniature())  # imports and compiles here, where the fork inherits both
     receiver, sender = multiprocessing.Pipe(duplex=False)
     child = multiprocessing.get_context("fork").Process(
         target=_time, args=(contender, case, options, patience, sender)

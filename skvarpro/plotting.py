@@ -110,7 +110,9 @@ class CVCurveDisplay:
         The mean error.
     """
 
-    def __init__(self, *, alphas: Array, mse_path: Array, alpha_min: float, alpha_1se: float) -> None:
+    def __init__(
+        self, *, alphas: Array, mse_path: Array, alpha_min: float, alpha_1se: float
+    ) -> None:
         self.alphas, self.mse_path = alphas, mse_path
         self.alpha_min, self.alpha_1se = alpha_min, alpha_1se
 

@@ -19,7 +19,9 @@ STORAGES = {
 def regression(n, p, seed=0, n_targets=None, noise=0.3, density=0.6):
     """Correlated, unevenly scaled columns with zeros, and a target with an offset."""
     rng = np.random.default_rng(seed)
-    X = (rng.standard_normal((n, p)) + 0.5 * rng.standard_normal((n, 1)) + 0.3) * rng.uniform(0.5, 2, p)
+    X = (rng.standard_normal((n, p)) + 0.5 * rng.standard_normal((n, 1)) + 0.3) * rng.uniform(
+        0.5, 2, p
+    )
     X *= rng.random((n, p)) < density
     shape = () if n_targets is None else (n_targets,)
     signal = X[:, :5] @ rng.standard_normal((min(p, 5), *shape))
@@ -50,7 +52,9 @@ class Reference:
         counts = np.ones(n) if self.sample_weight is None else self.sample_weight
         self.shares = counts / counts.sum()
         deviations = np.sqrt(self.shares @ (self.X - self.shares @ self.X) ** 2)
-        self.scales = np.where(deviations > 1e-12, deviations, 1) if self.standardize else np.ones(p)
+        self.scales = (
+            np.where(deviations > 1e-12, deviations, 1) if self.standardize else np.ones(p)
+        )
 
     def _objective(self, coef, intercept, parts):
         residual = self.Y - self.X @ coef - np.ones((len(self.Y), 1)) @ intercept
@@ -58,7 +62,9 @@ class Reference:
         for group, weight, part in zip(self.groups, self.weights, parts, strict=True):
             if 0 < weight < np.inf:
                 part = cp.multiply(self.scales[group, None], part)
-                norm = (1 - self.l1_share) * cp.norm(part, "fro") + self.l1_share * cp.sum(cp.abs(part))
+                norm = (1 - self.l1_share) * cp.norm(part, "fro") + self.l1_share * cp.sum(
+                    cp.abs(part)
+                )
                 ridge = self.ridge_share * cp.sum_squares(part) / 2 if self.ridge_share else 0
                 total += self.alpha * weight * ((1 - self.ridge_share) * norm + ridge)
         return total
@@ -82,7 +88,9 @@ class Reference:
         """Return the objective of a fitted model. The groups must not overlap."""
         coef = np.atleast_2d(model.coef_).T
         assert not self.positive or coef.min() >= 0
-        assert not any(coef[g].any() for g, c in zip(self.groups, self.weights, strict=True) if c == np.inf)
+        assert not any(
+            coef[g].any() for g, c in zip(self.groups, self.weights, strict=True) if c == np.inf
+        )
         intercept = np.broadcast_to(model.intercept_, (1, coef.shape[1]))
         return float(self._objective(coef, intercept, [coef[group] for group in self.groups]).value)
 

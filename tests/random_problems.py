@@ -23,7 +23,9 @@ def random_problem(seed):
         shared["positive"] = pick(False, False, True)
     labels = np.arange(p) if family == "elastic net" else rng.integers(pick(2, 5, p), size=p)
     groups = [np.flatnonzero(labels == label).tolist() for label in np.unique(labels)]
-    weights = pick(None, rng.uniform(0.2, 3, len(groups)), rng.choice([0, 1, 1, 2, np.inf], len(groups)))
+    weights = pick(
+        None, rng.uniform(0.2, 3, len(groups)), rng.choice([0, 1, 1, 2, np.inf], len(groups))
+    )
     sample_weight = pick(None, np.append(rng.integers(3, size=n - 1), 1))
     options = {
         "penalty_weights": weights,
@@ -42,4 +44,6 @@ def random_problem(seed):
     top = alpha_max(model, stored, y, sample_weight=sample_weight)
     alpha = (top if 1e-6 < top < np.inf else 1.0) * pick(1, 0.5, 0.1, 0.01, 1e-3, 0)
     model.set_params(alpha=alpha).fit(stored, y, sample_weight)
-    return model, Reference(X, y, alpha, groups, weights, sample_weight=sample_weight, **shared, **shares)
+    return model, Reference(
+        X, y, alpha, groups, weights, sample_weight=sample_weight, **shared, **shares
+    )

@@ -14,7 +14,9 @@ def adelie_path(case, **options):
     n_targets = y.size // len(y)
     state = adelie.grpnet(
         X,
-        adelie.glm.gaussian(y) if y.ndim == 1 else adelie.glm.multigaussian(np.ascontiguousarray(y)),
+        adelie.glm.gaussian(y)
+        if y.ndim == 1
+        else adelie.glm.multigaussian(np.ascontiguousarray(y)),
         groups=None if sizes is None else np.cumsum(sizes) - sizes,
         penalty=np.ones(X.shape[1] if sizes is None else len(sizes)),
         lmda_path=case.alphas / n_targets,  # its loss is a mean over the targets too

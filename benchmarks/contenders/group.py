@@ -44,7 +44,9 @@ def skglm(case, **options):
     from skglm import GroupLasso
 
     options = unlimited(options, max_iter=1000)
-    return warm_path(GroupLasso(case.sizes.tolist(), case.alpha, fit_intercept=case.intercept, **options), case)
+    return warm_path(
+        GroupLasso(case.sizes.tolist(), case.alpha, fit_intercept=case.intercept, **options), case
+    )
 
 
 CONTENDERS = {OURS: ours, "adelie": adelie_path, "celer": celer, "skglm": skglm}

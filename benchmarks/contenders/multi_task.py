@@ -1,5 +1,7 @@
 """The multi-task Lasso: one fit, or a path."""
 
+import numpy as np
+
 from benchmarks.contenders import OURS, unlimited
 from benchmarks.contenders.adelie_fit import adelie_path
 from benchmarks.contenders.group import our_path, warm_path
@@ -21,10 +23,13 @@ def scikit_learn(case, **options):
 
 
 def celer(case, **options):
-    from celer import MultiTaskLasso
+    from celer.homotopy import mtl_path  # its estimator fails on current scikit-learn
 
-    options = unlimited(options, max_iter=1000)
-    return warm_path(MultiTaskLasso(case.alpha, fit_intercept=case.intercept, **options), case)
+    X, y = case.X, case.y
+    if case.intercept:
+        X, y = np.subtract(X, X.mean(axis=0), order="F"), y - y.mean(axis=0)
+    X, y, options = np.asfortranarray(X), np.asfortranarray(y), unlimited(options, max_iter=1000)
+    return mtl_path(X, y, alphas=case.alphas, **options)[1].transpose(2, 0, 1)
 
 
 def skglm(case, **options):

@@ -15,13 +15,26 @@ from typing import Any
 
 import numpy as np
 
-from skvarpro._kernels.jit import LOWER, NO, TRANSPOSE, VECTORS, dcopy, dgemv, dposv, dsyev, kernel, subroutine
+from skvarpro._kernels.jit import (
+    LOWER,
+    NO,
+    TRANSPOSE,
+    VECTORS,
+    dcopy,
+    dgemv,
+    dposv,
+    dsyev,
+    kernel,
+    subroutine,
+)
 from skvarpro._typing import Array
 
 # The least curvature assumed within a group, relative to its largest.
 _FLATTEST = 1e-10
 _REGULARIZATION = 1e-8
 _THOROUGH_EVERY = 4
+# BLAS takes several columns in one reading of the state, which repays its call from this size on.
+_BLAS_BLOCK = 3
 
 
 @subroutine
@@ -52,6 +65,37 @@ def _move(gram: Array, dense: Array, sparse: Any, j: int, step: float, state: Ar
         for a in range(np.uintp(indptr[j]), np.uintp(indptr[j + 1])):
             state[np.uintp(indices[a])] -= step * values[a]
         state[state.size - 1] += step * offsets[j]
+
+
+@subroutine
+def _correlate_block(
+    dense: Array, sparse: Any, first: int, size: int, state: Array, out: Array
+) -> None:
+    if dense is not None:  # noqa: SIM102 (numba prunes only a bare test for None)
+        if size >= _BLAS_BLOCK:
+            n = dense.shape[1]
+            dgemv(TRANSPOSE, n, size, 1.0, (dense, first * n), n, state, 1, 0.0, out, 1)
+            return
+    for a in range(size):
+        out[a] = _correlation(dense, sparse, first + a, state)
+
+
+@subroutine
+def _move_block(
+    gram: Array, dense: Array, sparse: Any, first: int, size: int, steps: Array, state: Array
+) -> None:
+    if size >= _BLAS_BLOCK:
+        if gram is not None:
+            n = gram.shape[1]
+            dgemv(NO, n, size, -1.0, (gram, first * n), n, steps, 1, 1.0, state, 1)
+            return
+        if dense is not None:
+            n = dense.shape[1]
+            dgemv(NO, n, size, -1.0, (dense, first * n), n, steps, 1, 1.0, state, 1)
+            return
+    for a in range(size):
+        if steps[a] != 0:
+            _move(gram, dense, sparse, first + a, steps[a], state)
 
 
 @kernel
@@ -221,7 +265,11 @@ def _sweep_groups(
     value = largest = 0.0
     for g in range(weights.size):
         first, size = bounds[g], bounds[g + 1] - bounds[g]
-        strength, slope, ridge = shares[0] * weights[g], shares[1] * weights[g], shares[2] * weights[g]
+        strength, slope, ridge = (
+            shares[0] * weights[g],
+            shares[1] * weights[g],
+            shares[2] * weights[g],
+        )
         curvature, pulled, is_zero = spectrum[first + size - 1], 0.0, True
         for t in range(x.shape[0]):
             for a in range(size):
@@ -230,25 +278,27 @@ def _sweep_groups(
         if is_zero and not thorough:
             continue
         for t in range(x.shape[0]):
+            _correlate_block(dense, sparse, first, size, state[t], work[0, t])
             for a in range(size):
-                work[0, t, a] = pull = _correlation(dense, sparse, first + a, state[t])
-                pulled += pull * pull
+                pulled += work[0, t, a] * work[0, t, a]
         if is_zero and (pulled <= strength * strength or curvature <= 0):
             continue
         if rotations.size and curvature > 0:
-            moved = _solve_block(work, size, rotations[starts[g] :], spectrum[first:], strength, ridge)
+            moved = _solve_block(
+                work, size, rotations[starts[g] :], spectrum[first:], strength, ridge
+            )
         else:
-            moved = _step_block(work, size, curvature, strength if curvature > 0 else inf, slope, ridge, positive)
+            moved = _step_block(
+                work, size, curvature, strength if curvature > 0 else inf, slope, ridge, positive
+            )
         squares = 0.0
         for t in range(x.shape[0]):
             for a in range(size):
                 new = work[1, t, a]
-                step = new - x[t, first + a]
-                if step != 0:
-                    _move(gram, dense, sparse, first + a, step, state[t])
-                x[t, first + a] = new
+                work[2, t, a], x[t, first + a] = new - x[t, first + a], new
                 squares += new * new
                 value += slope * (new if new > 0 else -new)
+            _move_block(gram, dense, sparse, first, size, work[2, t], state[t])
         value += strength * sqrt(squares) + ridge * squares / 2
         if sqrt(moved) > largest * weights[g]:
             largest = sqrt(moved) / weights[g]
@@ -336,7 +386,9 @@ def accelerated_sweeps(
             memo[1], memo[3], memo[4] = inf, lams[done], memo[3]
         dcopy(size, points, 1, (steps, memory * size), 1)
         goal = tol * lams[done]
-        thorough = gram is not None or (repeats - left) % _THOROUGH_EVERY == 1 or largest <= 3 * goal
+        thorough = (
+            gram is not None or (repeats - left) % _THOROUGH_EVERY == 1 or largest <= 3 * goal
+        )
         objective, largest = sweep(gram, dense, sparse, state, x, spectrum, groups, weights,
                                    shares, positive, lams[done], thorough)  # fmt: skip
         for t in range(x.shape[0]):

@@ -37,7 +37,9 @@ class Evaluation(NamedTuple):
 class Bilevel:
     """`f` on a working set. Each evaluation starts its inner solve from the previous one."""
 
-    def __init__(self, working_set: WorkingSet, lam: float, linear_solver: str, guess: Array) -> None:
+    def __init__(
+        self, working_set: WorkingSet, lam: float, linear_solver: str, guess: Array
+    ) -> None:
         self.data, self.penalty = working_set.data, working_set.penalty
         self.lam, self.linear_solver = lam, linear_solver
         self.strengths = self.penalty.spread(self.penalty.strengths)

@@ -35,7 +35,9 @@ def _gaps(penalty: Penalty, scores: Array, lams: Array, terms: list[_GapTerms]) 
     else:
         largest = [scores.item(scores.argmax())] if len(terms) == 1 else scores.max(axis=1).tolist()
     gaps = []
-    for lam, score, (objective, constant, linear, square) in zip(lams.tolist(), largest, terms, strict=True):
+    for lam, score, (objective, constant, linear, square) in zip(
+        lams.tolist(), largest, terms, strict=True
+    ):
         bound = penalty.threshold * lam
         cut = 1 - bound / score if score > bound else 0.0
         # The objective is the gap of the dual point zero.
@@ -58,7 +60,9 @@ def _residual_terms(
     values = (lams * working_set.penalty.value(coefs)).tolist()
     return [
         _GapTerms(error / 2 + value, value - alignment + doubt, alignment, error)
-        for error, value, alignment, doubt in zip(errors, values, dots(coefs, correlations), doubts, strict=True)
+        for error, value, alignment, doubt in zip(
+            errors, values, dots(coefs, correlations), doubts, strict=True
+        )
     ]
 
 

@@ -40,7 +40,9 @@ class LeastSquares:
             else:
                 self.correlation = design.correlate(self.target)
             finite = isfinite(dot(self.correlation, self.correlation) + self.squared_norm)
-        seen = not design.drops_rows and (self.gram is not None or np.count_nonzero(self.target) == self.target.size)
+        seen = not design.drops_rows and (
+            self.gram is not None or np.count_nonzero(self.target) == self.target.size
+        )
         if not finite or not (seen or design.is_checked):
             design.check_finite()
         design.is_checked = True
@@ -157,7 +159,9 @@ class Subproblem:
         """Whether products are made with the Gram matrix rather than with the columns."""
         if self.whole.gram is not None:
             return True
-        return self.has_gram and DENSE_ENTRY * self.size**2 <= _SWEEP_PASSES * self.columns.pass_cost
+        return (
+            self.has_gram and DENSE_ENTRY * self.size**2 <= _SWEEP_PASSES * self.columns.pass_cost
+        )
 
     @property
     def sweep_cost(self) -> float:
@@ -171,7 +175,11 @@ class Subproblem:
     def form_gram_for(self, n_sweeps: float) -> None:
         """Form the Gram matrix if so many sweeps on it would repay that."""
         saving = self.sweep_cost - (DENSE_ENTRY * self.size + 50) * self.size * self.whole.n_targets
-        if not self.has_gram and self.size <= MAX_FACTOR_SIZE and self.gram_cost < n_sweeps * saving:
+        if (
+            not self.has_gram
+            and self.size <= MAX_FACTOR_SIZE
+            and self.gram_cost < n_sweeps * saving
+        ):
             _ = self.gram
 
     def residual(self, coef: Array) -> Array:

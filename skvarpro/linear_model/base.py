@@ -151,7 +151,9 @@ class PenalizedRegressor(LinearPredictor, ABC):
             return [Problem(data, penalty)]
         return [Problem(data.single(task), penalty) for task in range(len(data.target))]
 
-    def fit(self, X: MatrixLike, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
+    def fit(
+        self, X: MatrixLike, y: Any, sample_weight: Any = None, check_input: bool = True
+    ) -> Self:
         """Fit the model.
 
         Parameters
@@ -199,7 +201,7 @@ class PenalizedRegressor(LinearPredictor, ABC):
     def _store(self, problems: list[Problem], solutions: list[Solutions], inputs: Inputs) -> None:
         """Set the fitted attributes, in the shapes that scikit-learn gives them."""
         data, dtype = problems[0].data, inputs.dtype
-        coef = np.zeros((len(problems), *data.correlation.shape), dtype=dtype)
+        coef = np.zeros((len(problems), *data.correlation.shape), dtype)
         intercept = np.zeros(coef.shape[:-1], dtype=dtype)
         for index, (problem, solution) in enumerate(zip(problems, solutions, strict=True)):
             values, intercept[index : index + 1] = in_user_units(problem.data, solution)

@@ -66,7 +66,10 @@ class PenalizedRegressorCV(LinearPredictor):
         self
             The fitted estimator.
         """
-        grid, rule = AlphaGrid(self.alphas, self.eps), check_option(self.rule, "rule", ("min", "1se"))
+        grid, rule = (
+            AlphaGrid(self.alphas, self.eps),
+            check_option(self.rule, "rule", ("min", "1se")),
+        )
         if not (self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs)):
             raise ValueError(f"n_jobs must be None or a non-zero integer, got {self.n_jobs!r}.")
         check_inert(self)
@@ -85,7 +88,10 @@ class PenalizedRegressorCV(LinearPredictor):
         grids = [grid.values([Problem(folds.whole, penalty)]) for penalty in penalties]
         n_jobs = min(effective_n_jobs(self.n_jobs), len(folds.folds))
         errors, outcomes = [], []
-        with share_blas_threads(n_jobs), progress(len(folds.folds), "fold", self.verbose) as advance:
+        with (
+            share_blas_threads(n_jobs),
+            progress(len(folds.folds), "fold", self.verbose) as advance,
+        ):
             results = Parallel(self.n_jobs, prefer="threads", return_as="generator")(
                 delayed(folds.validate)(fold, penalties, grids, settings) for fold in folds.folds
             )
@@ -132,7 +138,9 @@ class PenalizedRegressorCV(LinearPredictor):
                 "Passing extra keyword arguments to fit is only supported if"
                 f" enable_metadata_routing=True is set with sklearn.set_config, got {list(params)}."
             )
-        return splitter.split(np.empty((len(y), 0)) if isinstance(X, LinearOperator) else X, y, **params)
+        return splitter.split(
+            np.empty((len(y), 0)) if isinstance(X, LinearOperator) else X, y, **params
+        )
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Return the routing of ``fit``'s metadata to the splitter."""

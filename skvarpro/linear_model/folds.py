@@ -107,7 +107,9 @@ class Folds:
 
     def _errors(self, fold: Fold, columns: Array, coefs: Array, intercepts: Array) -> Array:
         if fold.held_out is not None:
-            errors = fold.held_out.mean_squared_errors(columns, coefs, intercepts - self.whole.offset)
+            errors = fold.held_out.mean_squared_errors(
+                columns, coefs, intercepts - self.whole.offset
+            )
             if errors is not None:
                 return errors.reshape(len(coefs), -1).mean(axis=1)
         design = make_design(self.design.X, self.weights * self._counts(fold.test))

@@ -52,11 +52,15 @@ class GroupedRegressor(ReportsGroups, PenalizedRegressor):
             weights = np.append(weights[self._term_groups], 0.0)
             sizes = np.append(sizes[self._term_groups], free.size)
 
-        if not self._couples_targets and (l1_ratio == 1 or sizes.size == sizes.sum() == features.count):
+        if not self._couples_targets and (
+            l1_ratio == 1 or sizes.size == sizes.sum() == features.count
+        ):
             by_column = np.empty(features.count)
             by_column[slice(None) if members is None else members] = weights.repeat(sizes)
             return ElasticNetPenalty(by_column, 1.0, positive)
-        return GroupPenalty(weights, sizes, members, l1_ratio, positive, multi_task=self._couples_targets)
+        return GroupPenalty(
+            weights, sizes, members, l1_ratio, positive, multi_task=self._couples_targets
+        )
 
     def _store(self, problems: list[Problem], solutions: list[Solutions], inputs: Inputs) -> None:
         super()._store(problems, solutions, inputs)

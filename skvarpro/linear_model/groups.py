@@ -80,7 +80,10 @@ def check_groups(groups: Any, features: Features) -> Grouping:
         )
     if not (isinstance(groups, np.ndarray) and groups.ndim == 1 and groups.dtype != object):
         groups = list(groups)
-        if any(issubclass(kind, Iterable) and not issubclass(kind, str) for kind in set(map(type, groups))):
+        if any(
+            issubclass(kind, Iterable) and not issubclass(kind, str)
+            for kind in set(map(type, groups))
+        ):
             return _from_lists(groups, features)
     return _from_flat(groups, features)
 
@@ -116,7 +119,11 @@ def _from_flat(groups: Any, features: Features) -> Grouping:
             )
         return _from_labels(groups, features)
     if not are_sizes:
-        total = f", from {values.min()} to {values.max()}, that sum to {values.sum()}" if whole and values.size else ""
+        total = (
+            f", from {values.min()} to {values.max()}, that sum to {values.sum()}"
+            if whole and values.size
+            else ""
+        )
         raise ValueError(
             f"groups, as a flat list, must be {count} labels or positive sizes that sum to {count},"
             f" got {values.size} entries{total}. For one group of columns, nest the list."
@@ -165,7 +172,9 @@ def _from_lists(lists: list[Any], features: Features, labels: list[Any] | None =
         members = np.concatenate(lists)
     sizes = np.array([len(columns) for columns in lists], dtype=np.intp)
     if not sizes.all():
-        raise ValueError(f"{name(int(sizes.argmin()))} must select a column, got an all-False mask.")
+        raise ValueError(
+            f"{name(int(sizes.argmin()))} must select a column, got an all-False mask."
+        )
 
     uses = np.bincount(members, minlength=features.count)
     if uses.max() > 1:

@@ -81,9 +81,7 @@ def check_target(y: Any, n_samples: int, estimator: Any = None) -> Array:
         y = y.toarray() if issparse(y) else y
         y = check_array(y, ensure_2d=False, dtype=np.float64, estimator=estimator, input_name="y")
     if len(y) != n_samples:
-        raise ValueError(
-            f"X and y have inconsistent numbers of samples: {n_samples} and {len(y)}."
-        )
+        raise ValueError(f"X and y have inconsistent numbers of samples: {n_samples} and {len(y)}.")
     if np.count_nonzero(np.isfinite(y)) < y.size:
         assert_all_finite(y, input_name="y")
         raise ValueError("Input y contains NaN or infinity.")

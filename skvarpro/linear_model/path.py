@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
 
 from skvarpro._typing import Array, MatrixLike
 from skvarpro.core.least_squares import LeastSquares
@@ -123,12 +123,12 @@ def trace_path(
     return path, outcomes
 
 
-def _unfitted_copy(estimator: Any) -> PenalizedRegressor:
+def _scratch_copy(estimator: Any) -> PenalizedRegressor:
     if not isinstance(estimator, PenalizedRegressor):
         raise ValueError(
             f"estimator must be a skvarpro estimator with an alpha parameter, got {estimator!r}."
         )
-    return clone(estimator)
+    return copy(estimator)
 
 
 def regularization_path(
@@ -172,7 +172,7 @@ def regularization_path(
     >>> (path.coefs != 0).sum(axis=0)
     array([ 0,  4,  7,  9, 10])
     """
-    return trace_path(_unfitted_copy(estimator), X, y, sample_weight, AlphaGrid(alphas, eps))[0]
+    return trace_path(_scratch_copy(estimator), X, y, sample_weight, AlphaGrid(alphas, eps))[0]
 
 
 def alpha_max(estimator: Any, X: MatrixLike, y: Any, *, sample_weight: Any = None) -> float:
@@ -186,6 +186,6 @@ def alpha_max(estimator: Any, X: MatrixLike, y: Any, *, sample_weight: Any = Non
     >>> round(alpha_max(VarProLasso(), [[0], [2]], [0, 6]), 6)
     3.0
     """
-    model = _unfitted_copy(estimator)
+    model = _scratch_copy(estimator)
     inputs, design, penalty, _ = model._prepare(X, y, sample_weight)
     return _largest_alpha(model._problems(LeastSquares(design, inputs.y, 0), penalty))

@@ -28,7 +28,9 @@ class _MultiTaskElasticNet(VarProElasticNet):
             return prepared
         if single.positive:
             raise ValueError("positive=True is not allowed for multi-output y (y.ndim != 1).")
-        penalty = GroupPenalty(single.weights, single.sizes, threshold=single.threshold, multi_task=True)
+        penalty = GroupPenalty(
+            single.weights, single.sizes, threshold=single.threshold, multi_task=True
+        )
         return prepared._replace(penalty=penalty)
 
 

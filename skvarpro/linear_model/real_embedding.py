@@ -60,7 +60,9 @@ def real_embedding(A: MatrixLike, y: Any) -> RealEmbedding:
         raise ValueError(f"A must be a 2-D matrix of numbers, got {A.dtype} of shape {A.shape}.")
     n_samples, n_features = A.shape
     if y.ndim not in (1, 2) or len(y) != n_samples or y.dtype.kind not in "biufc":
-        raise ValueError(f"y must have {n_samples} rows of numbers, got {y.dtype} of shape {y.shape}.")
+        raise ValueError(
+            f"y must have {n_samples} rows of numbers, got {y.dtype} of shape {y.shape}."
+        )
     if isinstance(A, LinearOperator):
         X = LinearOperator(
             (2 * n_samples, 2 * n_features),

@@ -9,7 +9,6 @@ from skvarpro._typing import Array
 from skvarpro.core.certificate import estimate_gap
 from skvarpro.core.problem import WorkingSet
 from skvarpro.solvers.first_order import ProximalGradient, Sweeper
-from skvarpro.solvers.selection import P
 
 # In the nanoseconds of `skvarpro.core.linalg`: the work between two looks at the rate.
 _CHUNK_COST = 200_000
@@ -33,7 +32,7 @@ class Descent:
 
     def expected_sweeps(self, tol: float) -> float:
         """Return how many sweeps a relative gap of `tol` takes at the rate last seen."""
-        return 2 + max(log(P("start", 0.1) / max(tol, _SMALLEST_TOL)), 1) / self._rate
+        return 2 + max(log(0.03 / max(tol, _SMALLEST_TOL)), 1) / self._rate
 
     def run(
         self, working_set: WorkingSet, coef: Array, lams: Array, tol: float, budget: float

@@ -43,7 +43,9 @@ class Solutions(NamedTuple):
     outcomes: list[Outcome]
 
 
-def _converge(algorithm: WorkingSetSolver, lams: Array, settings: Settings) -> tuple[Point, Outcome]:
+def _converge(
+    algorithm: WorkingSetSolver, lams: Array, settings: Settings
+) -> tuple[Point, Outcome]:
     for point, n_iter in algorithm.iterates(lams):
         if point.meets(settings.tol):
             return point, Outcome(point.objective, point.gap, n_iter, True)

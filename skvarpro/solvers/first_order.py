@@ -11,8 +11,8 @@ from skvarpro._typing import Array
 from skvarpro.core.certificate import estimate_gap
 from skvarpro.core.linalg import dot
 from skvarpro.core.problem import WorkingSet
-from skvarpro.solvers.selection import P
 
+_MEMORY = 12
 _MAX_HISTORY_ENTRIES = 2**23
 
 
@@ -30,7 +30,7 @@ class Sweeper:
         x[:], state[:, : start.shape[-1]] = coef, start
         self.best = points[1, : coef.size].reshape(coef.shape)
 
-        memory = max(3, min(int(P("mem", 10)), coef.size, _MAX_HISTORY_ENTRIES // points.shape[1]))
+        memory = max(3, min(_MEMORY, coef.size, _MAX_HISTORY_ENTRIES // points.shape[1]))
         noise = 1e-14 * (data.whole.squared_norm if as_gram else dot(start, start))
         self.memo = np.array((0.0, np.inf, noise, 0.0, 0.0, 0.0, 0.0))
         self.arguments = (
@@ -74,7 +74,9 @@ class ProximalGradient:
 
     def _step(self, lam: float) -> None:
         data, new = self.working_set.data, self.anchor.copy()
-        arguments = self.working_set.penalty.proximal_arguments(self.curvature, data.whole.n_targets)
+        arguments = self.working_set.penalty.proximal_arguments(
+            self.curvature, data.whole.n_targets
+        )
         sweep(None, None, None, *np.atleast_2d(self.pull, new), *arguments, lam, True)
         fit, move = data.fit(new), new - self.anchor
         length = dot(move, move)

@@ -9,7 +9,6 @@ from skvarpro.solvers.active_set import ActiveSet
 from skvarpro.solvers.descent import Descent
 from skvarpro.solvers.newton import Newton
 from skvarpro.solvers.qr import refit_free_columns, solve_by_qr
-from skvarpro.solvers.selection import P
 
 # In the nanoseconds of `skvarpro.core.linalg`: an exact solve this cheap is always taken.
 _CHEAP = 2_000_000
@@ -88,14 +87,18 @@ class InnerSolver:
         if data.size <= _TINY and lams.size == 1 and tol < 1e-4:
             tol = min(tol, _POLISH)
         # Descent leaves free columns short of orthogonal to the residual, which costs a pass.
-        is_cheap = budget < P("cheap", _CHEAP) and (not is_newton or working_set.penalty.free_terms.size)
-        if budget == np.inf or not (is_cheap or self.linear_solver != "auto" or self._tightening < 1):
+        is_cheap = budget < _CHEAP and (not is_newton or working_set.penalty.free_terms.size)
+        if budget == np.inf or not (
+            is_cheap or self.linear_solver != "auto" or self._tightening < 1
+        ):
             target = tol * self._tightening / 2
             expected = self.descent.expected_sweeps(target)
             data.form_gram_for(expected * lams.size)
             if expected * data.sweep_cost < budget:
                 self._predict(lam)
-                coefs, sweeps = self.descent.run(working_set, coef, lams, target, budget / data.sweep_cost)
+                coefs, sweeps = self.descent.run(
+                    working_set, coef, lams, target, budget / data.sweep_cost
+                )
                 if len(coefs) or budget == np.inf:
                     self.cost, self.was_exact = sweeps * data.sweep_cost, False
                     self._remember(lams, coefs)

@@ -41,7 +41,12 @@ def minimize_bilevel(
 
     options = {"maxiter": max_iter, "maxfun": 20 * max_iter, "ftol": 0, "gtol": 0}
     result = minimize(
-        value_and_gradient, start, jac=True, method="L-BFGS-B", callback=stop_on_gap, options=options
+        value_and_gradient,
+        start,
+        jac=True,
+        method="L-BFGS-B",
+        callback=stop_on_gap,
+        options=options,
     )
     # A factor only tends to zero. It is on its way if its rate is further from 1 than it is big.
     active = 1 - latest.speeds < np.minimum(result.x**2, 1e-2)

@@ -1,17 +1,13 @@
 """Newton's method on the bilevel function `f(η)`, over `η ≥ 0`."""
 
-from weakref import ref
-
 import numpy as np
 
 from skvarpro._typing import Array
 from skvarpro.core.bilevel import Bilevel, Evaluation
-from skvarpro.core.linalg import DENSE_ENTRY, FLOP, MAX_FACTOR_SIZE, dot
-from skvarpro.core.least_squares import Fit
+from skvarpro.core.linalg import FLOP, MAX_FACTOR_SIZE, dot
 from skvarpro.core.problem import WorkingSet
 from skvarpro.core.systems import FeatureSystem, choose_system
 from skvarpro.solvers.active_set import KinkedQuadratic
-from skvarpro.solvers.selection import P
 
 _MAX_STEPS = 50
 # In the nanoseconds of `skvarpro.core.linalg`: what the interpreter spends on a step.

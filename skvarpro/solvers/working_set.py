@@ -8,9 +8,12 @@ from skvarpro._typing import Array
 from skvarpro.core.certificate import Certifier, Point
 from skvarpro.core.problem import Problem
 from skvarpro.solvers.inner import InnerSolver
-from skvarpro.solvers.selection import ROUND_OVERHEAD, P, Selector
+from skvarpro.solvers.selection import Selector
 
+# A product with more vectors than this is no cheaper for each.
+_MAX_BATCH = 16
 _MAX_BATCH_ENTRIES = 2_000_000
+_ROUGH_TOL = 0.1
 
 
 class WorkingSetSolver:
@@ -85,15 +88,14 @@ class WorkingSetSolver:
 
         It goes as far as a wrong guess of the working set would waste less than it can save.
         """
-        data, (first, last) = self.problem.data, (self.accepted[0], self.accepted[-1])
-        pass_cost = data.design.pass_cost if data.gram is None else 0.0
-        size = _MAX_BATCH_ENTRIES // max(data.correlation.size, data.target.size * bool(pass_cost))
+        data, first, last = self.problem.data, self.accepted[0], self.accepted[-1]
+        entries = data.correlation.size + (data.target.size if data.gram is None else 0)
+        size = _MAX_BATCH_ENTRIES // entries
         if not self.selector.holds_all:
             size = min(
-                int(P("bmul", 4) * (pass_cost + ROUND_OVERHEAD) / self.inner.cost),
-                int(np.count_nonzero(lams >= P("reach", 0.5) * lams[0])),
-                int(P("batch", 16)) // data.n_targets if pass_cost else size,
-                size,
+                size if data.gram is not None else min(size, _MAX_BATCH // data.n_targets),
+                int(4 * self.selector.round_cost / self.inner.cost),
+                int(np.count_nonzero(lams >= lams[0] / 2)),
             )
         lams = lams[: max(size, 1)]
         end = lams.item(-1)
@@ -101,7 +103,7 @@ class WorkingSetSolver:
         if not 0 < last.lam - end < 20 * (first.lam - last.lam):
             return lams, last.scores
         trend = (last.scores - first.scores) * ((last.lam - end) / (first.lam - last.lam))
-        return lams, np.maximum(last.scores + trend, last.scores * (end / last.lam) ** P("ppow", 1))
+        return lams, np.maximum(last.scores + trend, last.scores * (end / last.lam))
 
     def _round(self, lams: Array, scores: Array) -> bool:
         """Make new points for `lams`; return whether the first cannot be improved further."""
@@ -111,11 +113,11 @@ class WorkingSetSolver:
 
         tol = self.tol
         if stop > lam:
-            tol = max(tol, P("rough", 0.1))
-        elif single and new.size > P("fewnew", 0.02) * inner.working_set.terms.size and not self.accepted:
-            # More terms may yet have to enter, so accuracy could be wasted.
-            gap = self.points[0].gap / (self.points[0].objective or 1) if self.points else 0.0
-            tol = max(tol, P("loose", 0.03) * gap)
+            tol = max(tol, _ROUGH_TOL)
+        elif self.points and not self.accepted and inner.cost > self.selector.round_cost:
+            gap, objective = self.points[0].gap, self.points[0].objective
+            if gap and 50 * new.size > inner.working_set.terms.size:
+                tol = max(tol, 0.03 * gap / objective)  # more may enter: accuracy could be wasted
         coefs, finished = inner.solve(np.array([stop]) if stop > lam else lams, tol)
         self.points = self.certifier.quick(inner.working_set, coefs, lams)
         point = self.points[0]
@@ -130,7 +132,9 @@ class WorkingSetSolver:
 
     def _is_sound(self, point: Point) -> bool:
         """Whether only terms outside the working set keep the gap open."""
-        return point.meets(self.tol) or point.inner_gap <= max(self.tol * point.objective, point.floor)
+        return point.meets(self.tol) or point.inner_gap <= max(
+            self.tol * point.objective, point.floor
+        )
 
     def _rescue(self) -> bool:
         """Mend a finished solve that left its own gap open; return whether there is hope."""

@@ -11,10 +11,17 @@ from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.designs.base import Columns, Design
 from skvarpro.core.designs.moments import Moments
-from skvarpro.core.linalg import BLOCK_ENTRIES, DENSE_ENTRY, FLOP, add_upper_gram, gram_of_rows, matmul
+from skvarpro.core.linalg import (
+    BLOCK_ENTRIES,
+    DENSE_ENTRY,
+    FLOP,
+    add_upper_gram,
+    gram_of_rows,
+    matmul,
+)
 
 # With fewer entries, the interpreter's time outweighs what a Gram matrix could save.
-_SMALL = 10_000
+_SMALL = 30_000
 # BLAS is slow on matrices with fewer columns.
 _NARROW = 20
 
@@ -101,7 +108,9 @@ class DenseDesign(Design):
             rows = self.rows[positions] if self.drops_rows else positions
             is_run = rows[-1] - rows[0] == rows.size - 1
             block = buffer[: self.n_features * rows.size].reshape((rows.size, -1), order=order)
-            np.subtract(self.X[slice(rows[0], rows[-1] + 1) if is_run else rows], self._shift, block)
+            np.subtract(
+                self.X[slice(rows[0], rows[-1] + 1) if is_run else rows], self._shift, block
+            )
             if self.weights is not None:
                 block *= self.roots[positions, None]
             yield slice(start, start + height), block
@@ -123,9 +132,15 @@ class DenseDesign(Design):
         if self.n_features + len(probes) <= _NARROW:
             p, size = self.n_features, self.n_features + len(probes)
             products, work = np.zeros((size, size)), np.empty((size, 200))
-            add_narrow_gram(self.X, self.rows, self.roots, subset, self._shift, probes, work, products)
+            add_narrow_gram(
+                self.X, self.rows, self.roots, subset, self._shift, probes, work, products
+            )
             return Moments(
-                self._shift, products[:p, :p], products[p:, :p], products[-1, p:], products.diagonal()[p:]
+                self._shift,
+                products[:p, :p],
+                products[p:, :p],
+                products[-1, p:],
+                products.diagonal()[p:],
             )
         gram = np.zeros((self.n_features,) * 2)
         cross = np.zeros((len(probes), self.n_features))

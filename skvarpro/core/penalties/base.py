@@ -83,7 +83,9 @@ class Penalty(ABC):
         return None
 
     @abstractmethod
-    def sweep_arguments(self, data: Subproblem, terms: Array, memory: Any) -> tuple[Any, ...] | None:
+    def sweep_arguments(
+        self, data: Subproblem, terms: Array, memory: Any
+    ) -> tuple[Any, ...] | None:
         """Return our arguments of the kernel `sweep`, or None if they are too much to hold.
 
         This penalty is the restriction to `terms` of the one that made `memory`.

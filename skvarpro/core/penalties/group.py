@@ -84,7 +84,9 @@ class GroupPenalty(Penalty):
         return np.add.reduceat(per_slot, self.bounds[:-1], axis=-1)
 
     def _squares(self, values: Array) -> Array:
-        return np.einsum("...tj,...tj->...j", values, values) if self.multi_task else values * values
+        return (
+            np.einsum("...tj,...tj->...j", values, values) if self.multi_task else values * values
+        )
 
     def norms(self, coef: Array) -> Array:
         return np.sqrt(self._sums(self._squares(coef)))
@@ -126,14 +128,22 @@ class GroupPenalty(Penalty):
     ) -> tuple[Any, ...]:
         groups = self.bounds, starts, rotations, np.empty((5, n_targets, self._largest))
         l1 = self.threshold * self.l1_ratio
-        return spectrum, groups, self.weights, (self.threshold - l1, l1, 1 - self.threshold), self.positive
+        return (
+            spectrum,
+            groups,
+            self.weights,
+            (self.threshold - l1, l1, 1 - self.threshold),
+            self.positive,
+        )
 
     def sweep_memory(self) -> tuple[Array, Array]:
         """Return room for the eigenvectors of every group; only what is used takes memory."""
         starts = bounds_of(self.sizes * (self.sizes + 1) * (self.sizes <= _MAX_BLOCK))
         return starts, np.zeros(starts[-1])
 
-    def sweep_arguments(self, data: Subproblem, terms: Array, memory: Any) -> tuple[Any, ...] | None:
+    def sweep_arguments(
+        self, data: Subproblem, terms: Array, memory: Any
+    ) -> tuple[Any, ...] | None:
         if self._largest > _MAX_BLOCK or data.storage is None:
             return None
         starts, store, spectrum = memory[0][terms], memory[1], np.empty(data.size)
