@@ -164,7 +164,8 @@ def _sweep_coordinates(
         if new != x[j]:
             _move(gram, dense, sparse, j, new - x[j], state)
             moved = spectrum[j] * (new - x[j] if new > x[j] else x[j] - new)
-            largest = moved / weights[j] if moved > largest * weights[j] else largest
+            moved /= weights[j] if weights[j] else 1.0
+            largest = moved if moved > largest else largest
             x[j] = new
     return value, largest
 
@@ -300,8 +301,8 @@ def _sweep_groups(
                 value += slope * (new if new > 0 else -new)
             _move_block(gram, dense, sparse, first, size, work[2, t], state[t])
         value += strength * sqrt(squares) + ridge * squares / 2
-        if sqrt(moved) > largest * weights[g]:
-            largest = sqrt(moved) / weights[g]
+        moved = sqrt(moved) / (weights[g] if weights[g] else 1.0)
+        largest = moved if moved > largest else largest
     return value, largest
 
 

@@ -10,7 +10,7 @@ from math import inf, sqrt
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import eigvalsh
+from scipy.linalg.lapack import dpocon, dpotrf
 
 from skvarpro._typing import Array
 from skvarpro.core.least_squares import Fit
@@ -40,11 +40,12 @@ def _gaps(penalty: Penalty, scores: Array, lams: Array, terms: list[_GapTerms]) 
     ):
         bound = penalty.threshold * lam
         cut = 1 - bound / score if score > bound else 0.0
-        # The objective is the gap of the dual point zero.
-        gaps.append(max(min(objective, constant + cut * (linear + cut * square / 2)), 0.0))
+        gap = constant + cut * (linear + cut * square / 2)
+        gap += 4 * EPS * (abs(constant) + abs(linear) + cut * square)  # these may cancel
+        gaps.append(max(min(objective, gap), 0.0))  # the dual point zero gives the objective
     if penalty.threshold < 1:  # with a ridge, the unscaled point is feasible too
-        unscaled = penalty.conjugate(scores, lams) + [term.constant for term in terms]
-        return np.clip(unscaled, 0, gaps).tolist()
+        unscaled = (1 + 16 * EPS) * penalty.conjugate(scores, lams) + [t.constant for t in terms]
+        return np.fmin(np.maximum(unscaled, 0), gaps).tolist()
     return gaps
 
 
@@ -153,7 +154,8 @@ class Certifier:
                 free = free[working_set.data.squared_norms[free] > 0]
                 norms = np.sqrt(working_set.data.squared_norms[free])
                 cosines = working_set.data.gram[np.ix_(free, free)] / norms / norms[:, None]
-                least = eigvalsh(cosines, subset_by_index=(0, 0))[0]
+                factor, failed = dpotrf(cosines.T)
+                least = 0.0 if failed else dpocon(factor, 1.0)[0]  # about the least eigenvalue
                 if least > 1e-12:
                     self._leak_factor = 100 / sqrt(least)
         return self._leak_factor

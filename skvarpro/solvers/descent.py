@@ -55,7 +55,7 @@ class Descent:
                 self._rate = max(gain, 0.01) / (counts[-1] - counts[middle])
             if len(first):
                 objective, gap = estimate_gap(working_set, coef, lams.item(0), data.fit(coef))
-                ratio = gap / (objective * errors[-1]) if gap else 0.0
+                ratio = gap / objective / errors[-1] if gap else 0.0
                 self._gap_per_error = min(max(1.5 * ratio, self._gap_per_error / 2, 0.05), 1e3)
                 if gap <= tol * objective:
                     break

@@ -62,7 +62,9 @@ def solve_path(
     if lams.item(-1) == 0:
         if lams[0]:
             yield from solve_path(problem, lams[lams > 0], settings, start)
-        problem, lams = problem.unpenalized(), np.ones(np.count_nonzero(lams == 0))
+        # With all terms free, `lam` is only the unit in which descent measures its steps.
+        unit = float(np.abs(problem.data.correlation).max()) or 1.0
+        problem, lams = problem.unpenalized(), np.full(np.count_nonzero(lams == 0), unit)
     algorithm = SOLVERS[settings.solver](
         problem, start, settings.tol, settings.max_iter, settings.linear_solver
     )

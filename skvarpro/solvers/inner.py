@@ -80,6 +80,11 @@ class InnerSolver:
         """Solve for the first of `lams`, or for more of them."""
         working_set, coef, lam = self.working_set, self.coef, lams.item(0)
         data, is_newton = working_set.data, isinstance(self.exact, Newton)
+        if working_set.penalty.free_terms.size == working_set.terms.size and (
+            data.size >= data.whole.design.n_samples and not working_set.penalty.positive
+        ):  # of the many least-squares solutions, take the shortest
+            refit_free_columns(working_set, coef)
+            return coef[None].copy(), True
         setup, self.cost = np.inf, np.inf
         if self.linear_solver != "cg":
             setup, self.cost = self.exact.costs(working_set, coef)
@@ -94,7 +99,7 @@ class InnerSolver:
             target = tol * self._tightening / 2
             expected = self.descent.expected_sweeps(target)
             data.form_gram_for(expected * lams.size)
-            if expected * data.sweep_cost < budget:
+            if budget == np.inf or expected * data.sweep_cost < budget:
                 self._predict(lam)
                 coefs, sweeps = self.descent.run(
                     working_set, coef, lams, target, budget / data.sweep_cost

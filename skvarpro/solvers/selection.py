@@ -14,10 +14,11 @@ from skvarpro.core.problem import Problem, WorkingSet
 ROUND_OVERHEAD = 150_000
 
 # Shares of the score at which a term becomes active. The set changes only if an outsider
-# passes the first; then those above the second enter, or above the last while they are cheap.
-_NEED, _ENTER, _STAY, _CHEAP_ENTER = 0.98, 0.9, 0.8, 0.5
+# passes that; then those above the first enter, or above the last while they are cheap.
+_ENTER, _STAY, _CHEAP_ENTER = 0.9, 0.8, 0.5
 # A round that stops short goes at least this far below the last stop, and the scores left out.
 _STRIDE = 0.7
+_THINNING = 16
 
 
 class Selection(NamedTuple):
@@ -79,7 +80,7 @@ class Selector:
             return Selection(None, _outsiders(terms, self.penalty.weights < inf), lam)
         keep, count = None, self.least
         new, n_active = _outsiders(terms, scores > _ENTER * threshold * lam), 0
-        if terms.size and not np.count_nonzero(scores[new] > _NEED * threshold * lam):
+        if terms.size and not np.count_nonzero(scores[new] > threshold * lam):
             new = new[:0]
         elif terms.size + new.size < self.spare:
             new = _outsiders(terms, scores > _CHEAP_ENTER * threshold * lam)
@@ -92,16 +93,21 @@ class Selector:
             taken = n_active - int(positions.searchsorted(terms.size - self._n_added))
             count = max(count, 2 * n_active if taken > 0.7 * self._n_added else n_active // 2)
             if self._prunes and terms.size > self.spare:
-                keep = active | (scores[terms] > _STAY * threshold * (self.level or lam))
+                keep = active
+                near = ~active & (scores[terms] > _STAY * threshold * (self.level or lam))
+                keep[_best(near.nonzero()[0], scores[terms], self.least + n_active)] = True
                 if self.penalty.free_terms.size:
                     keep[working_set.penalty.free_terms] = True
+            # If hardly any were taken, the worst violators are near-copies, as on a fine grid.
+            if 20 * taken < self._n_added and new.size > 2 * count:
+                new = _thinned(new, scores, threshold * lam, count)
 
         if new.size > count:
-            new = new[scores[new].argpartition(new.size - count)[new.size - count :]]
+            new = _best(new, scores, count)
             if may_stop and threshold and n_active + count > self.crowded:
                 self._stop = _STRIDE * min(self._stop, scores.item(new[0]) / threshold)
                 lam = self._stop if self._stop > 1.1 * lam else lam
-            new.sort()
+        new.sort()
         self._n_added, self.level = new.size, lam
         return Selection(keep, new, lam)
 
@@ -109,6 +115,19 @@ class Selector:
 def _outsiders(terms: Array, wanted: Array) -> Array:
     wanted[terms] = False
     return wanted.nonzero()[0]
+
+
+def _best(terms: Array, scores: Array, count: int) -> Array:
+    """Return the `count` terms of highest score, the lowest of them first."""
+    excess = terms.size - count
+    return terms if excess <= 0 else terms[scores[terms].argpartition(excess)[excess:]]
+
+
+def _thinned(terms: Array, scores: Array, bound: float, count: int) -> Array:
+    """Return about `count` of the many worst violators, evenly spaced in rank."""
+    violators = _best(terms[scores[terms] > bound], scores, _THINNING * count)
+    stride = violators.size // count
+    return terms if stride < 2 else violators[scores[violators].argsort()[::-stride]]
 
 
 def _affordable(length: float, budget: float) -> float:

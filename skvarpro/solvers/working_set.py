@@ -1,6 +1,7 @@
 """`solver="auto"`: solve on a few terms, then check all the others in one pass."""
 
 from collections.abc import Iterator
+from math import inf
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from skvarpro.solvers.selection import Selector
 _MAX_BATCH = 16
 _MAX_BATCH_ENTRIES = 2_000_000
 _ROUGH_TOL = 0.1
+# Rounds that may pass without lowering the objective or the gap.
+_PATIENCE = 12
 
 
 class WorkingSetSolver:
@@ -54,8 +57,15 @@ class WorkingSetSolver:
         else:
             stalled = self._round(lams[:1], self._first_scores(lams))
             yield self.points[0], count
+        best_objective, best_gap, idle = inf, inf, 0
         while not stalled:
             points = self.points
+            objective, gap = points[0].objective, points[0].gap
+            progressed = objective < best_objective * (1 - 1e-12) or gap < 0.9 * best_gap
+            best_objective, best_gap = min(objective, best_objective), min(gap, best_gap)
+            idle = 0 if progressed or self.selector.level > points[-1].lam else idle + 1
+            if idle == _PATIENCE:
+                return
             scores = points[-1].scores
             for point in points[:-1]:
                 scores = np.maximum(scores, point.scores * (points[-1].lam / point.lam))
@@ -77,7 +87,7 @@ class WorkingSetSolver:
             scores = penalty.scores(data.correlation)
             # If most terms look set to enter, rounds before the whole Gram matrix are wasted.
             if data.gram is None and data.design.prefers_gram(0, 60):
-                far = np.count_nonzero(scores > 3 * penalty.threshold * lams[0])
+                far = np.count_nonzero(scores > 6 * penalty.threshold * lams[0])
                 if 2 * far > scores.size:
                     data.form_gram()
         self.selector = Selector(self.problem)
@@ -103,7 +113,7 @@ class WorkingSetSolver:
         if not 0 < last.lam - end < 20 * (first.lam - last.lam):
             return lams, last.scores
         trend = (last.scores - first.scores) * ((last.lam - end) / (first.lam - last.lam))
-        return lams, np.maximum(last.scores + trend, last.scores * (end / last.lam))
+        return lams, 1.02 * np.maximum(last.scores + trend, last.scores * (end / last.lam))
 
     def _round(self, lams: Array, scores: Array) -> bool:
         """Make new points for `lams`; return whether the first cannot be improved further."""

@@ -24,6 +24,8 @@ from skvarpro.core.linalg import (
 _SMALL = 30_000
 # BLAS is slow on matrices with fewer columns.
 _NARROW = 20
+# With more columns, sweeps on a copy of half of them tend to cost less than the Gram matrix.
+_MODEST = 300
 
 
 class DenseColumns(Columns):
@@ -89,7 +91,7 @@ class DenseDesign(Design):
             return False
         n, p = self.n_samples, self.n_features
         # Neither the columns held nor the Gram matrix should take half the memory of X.
-        return p <= min(n, 2.4 * n_columns) or p <= min(n / 8, 13 * (n_passes - 3))
+        return p <= min(n, 2.4 * n_columns, _MODEST) or p <= min(n / 8, 13 * (n_passes - 3))
 
     @lazy
     def _shift(self) -> Array:
