@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,12 @@ class Case:
     def miniature(self):
         """Return a tiny case of the same types, on which a contender compiles."""
         sizes = None if self.sizes is None else self.sizes[:8]
-        X = self.X[:50, : 8 if sizes is None else sizes.sum()]
-        X = X.copy(order="K") if isinstance(X, np.ndarray) else X
+        X = np.random.default_rng(0).standard_normal((50, 8 if sizes is None else sizes.sum()))
+        X = (
+            type(self.X)(X)
+            if sparse.issparse(self.X)
+            else np.array(X, order="F" if np.isfortran(self.X) else "C")
+        )
         small = replace(self, X=X, y=self.y[:50].copy(), sizes=sizes)
         return replace(
             small, alphas=(small.alpha_max() or 1) * np.array([0.5, 0.1])[: self.alphas.size]

@@ -37,10 +37,12 @@ class Race:
             run = self._run(kind, name, case, {"tol": tol}, limit)
             return run, _error(run, optimum) <= ACCURACY
 
-        for tol in (10.0**-digits for digits in range(-2, 19)):
-            run, accurate = attempt(tol)
+        for digits in range(1, 19):
+            run, accurate = attempt(tol := 10.0**-digits)
             if accurate:
-                return (3 * tol if attempt(3 * tol)[1] else tol), run.seconds
+                while tol < 100 and attempt(3 * tol)[1]:  # some tolerances are absolute
+                    tol *= 3
+                return tol, run.seconds
             if run.seconds is None:
                 return (tol if run.timed_out else None), inf
         return None, inf
@@ -80,7 +82,7 @@ class Race:
     def _rows(self, kind, case, runs):
         judged = [run.objectives for run in runs.values() if run.objectives is not None]
         # The optimum is the best that anyone reached, so that a peer can show us wrong.
-        optimum = np.fmin.reduce([self._optimum(kind, case), *judged]) if judged else None
+        optimum = np.fmin.reduce([*judged, self._optimum(kind, case)]) if judged else None
         for name, run in runs.items():
             if run.seconds is not None or run.timed_out:
                 yield {

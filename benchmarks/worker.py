@@ -6,7 +6,6 @@ import pickle
 import subprocess
 import sys
 import warnings
-from contextlib import suppress
 from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
@@ -62,8 +61,7 @@ def _time(contender, case, options, patience, pipe):
 
 
 def _run(contender, case, options, limit, patience):
-    with suppress(ArithmeticError):  # some peers divide by the norm of an empty column
-        contender(case.miniature())  # imports and compiles here, where the fork inherits both
+    contender(case.miniature())  # imports and compiles here, where the fork inherits both
     receiver, sender = multiprocessing.Pipe(duplex=False)
     child = multiprocessing.get_context("fork").Process(
         target=_time, args=(contender, case, options, patience, sender)

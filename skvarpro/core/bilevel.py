@@ -100,8 +100,7 @@ class Bilevel:
         lowers the objective at each step and so cannot cycle.
         """
         coef = np.where(variances > 0, self.coef, 0.0)
-        signs, fewest = np.sign(coef), np.inf
-        patience = 3
+        signs, fewest, patience = np.sign(coef), coef.size + 1, 3
         for _ in range(_MAX_SIGN_UPDATES + signs.size):
             active = np.flatnonzero(signs)
             system = self._system(variances, active)
@@ -110,7 +109,7 @@ class Bilevel:
             leaving = signs * solution.coef < 0
             pull = _shrink(solution.xi, kinks * (1 + 1e-10) + 1e-12 * self.strengths.max())
             entering = (signs == 0) & (variances > 0) & (pull != 0)
-            wrong = np.count_nonzero(leaving | entering)
+            wrong = int(np.count_nonzero(leaving | entering))
             if not wrong:
                 break
             patience, fewest = patience - (wrong >= fewest), min(wrong, fewest)

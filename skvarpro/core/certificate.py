@@ -87,6 +87,11 @@ class Point:
         return self.terms.objective
 
     @property
+    def relative_gap(self) -> float:
+        """The gap over the objective."""
+        return self.gap and self.gap / self.terms.objective
+
+    @property
     def inner_gap(self) -> float:
         """The gap of the problem restricted to the working set."""
         scores = self.scores[None, self.working_set.terms]

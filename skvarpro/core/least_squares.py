@@ -30,11 +30,11 @@ class LeastSquares:
     ) -> None:
         self.design = design
         self.target, self.offset = design.prepare(y)
-        self.squared_norm = dot(self.target, self.target)
         self.gram: Array | None = None
         # NaN or infinity in X shows in the first product, so checking takes no pass of its own,
         # unless it is multiplied by zero, which some BLAS skip.
         with np.errstate(all="ignore"):
+            self.squared_norm = dot(self.target, self.target)
             if moments is not None or design.prefers_gram(0, n_passes):
                 self.form_gram(moments)
             else:
@@ -225,7 +225,7 @@ class Subproblem:
         """Return coefficients for all columns. Those of a column held twice add up."""
         full = np.zeros((*coef.shape[:-1], self.whole.design.n_features))
         if self._has_repeats:
-            np.add.at(full, (..., self.indices), coef)
+            np.add.at(full.T, self.indices, coef.T)
         else:
             full[..., self.indices] = coef
         return full

@@ -74,7 +74,7 @@ class WorkingSet:
     def support(self, coefs: Array) -> tuple[Array, Array, Array]:
         """Return the distinct columns that any of `coefs` uses, their values, and their terms."""
         norms = self.penalty.norms(coefs)
-        active = (norms[0] if len(norms) == 1 else norms.any(axis=0)).nonzero()[0]
+        active = (norms[0] if len(norms) == 1 else norms.max(axis=0)).nonzero()[0]
         slots = self.penalty.columns(active)
         columns, values = self.data.indices[slots], coefs.take(slots, axis=-1)
         if self.problem.penalty.overlaps:

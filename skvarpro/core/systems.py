@@ -159,9 +159,9 @@ class SampleSystem(InnerSystem):
     @staticmethod
     def cost(data: Subproblem, size: int) -> float:
         n = data.whole.design.n_samples
-        if n > MAX_FACTOR_SIZE or n * data.size > MAX_FACTOR_SIZE**2:
+        if n > MAX_FACTOR_SIZE:
             return np.inf
-        return FLOP * n**2 * (size + n / 2) + 3 * n * (n + size)
+        return data.whole.design.outer_cost(size) + FLOP * n**3 / 2 + 3 * n * (n + size)
 
     def _whiten(self, vectors: Array) -> tuple[Array, Array | float]:
         """Apply the factor's inverse and project off the free columns; return their values too."""
@@ -243,7 +243,14 @@ def choose_system(
 ) -> type[InnerSystem]:
     """Return the named linear solve, or the cheapest for `size` active slots."""
     if linear_solver != "auto":
-        return _SYSTEMS[linear_solver]
+        system = _SYSTEMS[linear_solver]
+        if system.cost(data, size) == np.inf:
+            side = data.size if system is FeatureSystem else data.whole.design.n_samples
+            raise ValueError(
+                f"linear_solver={linear_solver!r} factors matrices of side up to {MAX_FACTOR_SIZE},"
+                f" got a problem that needs {side}: use 'auto' or 'cg'."
+            )
+        return system
     allowed: list[type[InnerSystem]] = [SampleSystem] if lam == 0 else [FeatureSystem, SampleSystem]
     if not factored:
         allowed.append(IterativeSystem)

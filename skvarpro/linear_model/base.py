@@ -3,6 +3,9 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from inspect import currentframe
+from itertools import takewhile
+from traceback import walk_stack
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -33,6 +36,12 @@ def in_user_units(data: LeastSquares, solution: Solutions) -> tuple[Array, Array
     return values, data.offset - matmul(values, design.means[solution.columns, None])[..., 0]
 
 
+def _caller_level() -> int:
+    """Return the `stacklevel` of the nearest frame outside this package, for our caller."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(currentframe()))
+    return sum(1 for _ in takewhile(lambda name: name.startswith("skvarpro."), modules))
+
+
 def warn_unless_converged(outcomes: Sequence[Outcome], settings: Settings) -> None:
     """Warn once, at the public call, about the worst of the solves that stopped short."""
     failed = [outcome for outcome in outcomes if not outcome.converged]
@@ -48,7 +57,7 @@ def warn_unless_converged(outcomes: Sequence[Outcome], settings: Settings) -> No
         f"The solver did not converge{where}: the duality gap is {worst.gap / worst.objective:.1e}"
         f" times the objective, above tol={settings.tol:g}. {advice}",
         ConvergenceWarning,
-        stacklevel=3,
+        stacklevel=_caller_level(),
     )
 
 
@@ -73,7 +82,7 @@ class LinearPredictor(RegressorMixin, BaseEstimator):
 
     def _set_parameters(self, arguments: dict[str, Any]) -> None:
         """Store the arguments of `__init__` unchanged, as scikit-learn requires."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def predict(self, X: MatrixLike) -> Array:
         """Predict with the linear model.

@@ -77,7 +77,8 @@ class BilevelObjective:
         if not np.isfinite(v).all():
             raise ValueError(f"v must be finite, got {v[~np.isfinite(v)][0]}.")
         if self._latest is None or not np.array_equal(v, self._latest[0]):
-            evaluation, data = self._bilevel(v**2), self._bilevel.data
+            with np.errstate(all="ignore"):  # conjugate gradients diverge where f is infinite
+                evaluation, data = self._bilevel(v**2), self._bilevel.data
             if self._bilevel.lam == 0:
                 miss = np.linalg.norm(data.residual(evaluation.coef))
                 if not miss <= 1e-4 * data.whole.squared_norm**0.5:

@@ -40,12 +40,12 @@ class PenalizedRegressorCV(LinearPredictor):
 
     def _candidates(self, parameters: dict[str, Any]) -> list[dict[str, Any]]:
         """Return the model's parameters for each path: one for each `l1_ratio`, if it has one."""
-        ratios = parameters.get("l1_ratio")
+        ratios = parameters.get("l1_ratio", 0)
         if np.ndim(ratios) == 0:
             return [parameters]
         if np.ndim(ratios) > 1 or not np.size(ratios):
             raise ValueError(f"l1_ratio must be a number or a list of numbers, got {ratios!r}.")
-        return [parameters | {"l1_ratio": ratio} for ratio in ratios]  # type: ignore[union-attr]
+        return [parameters | {"l1_ratio": ratio} for ratio in ratios]
 
     def fit(self, X: MatrixLike, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         """Choose ``alpha`` by cross-validation, then fit on all the data.
@@ -100,16 +100,16 @@ class PenalizedRegressorCV(LinearPredictor):
                 outcomes += fold_outcomes
                 advance(1)
 
-        mse = np.moveaxis(errors, 0, -1)
+        mse = np.moveaxis(np.array(errors), 0, -1)
         best, at_min, at_1se = _choose(mse)
         alpha = float(grids[best][at_min if rule == "min" else at_1se])
         problem = Problem(folds.whole, penalties[best])
         solution = next(solve_path(problem, np.array([alpha * design.n_samples]), settings))
         model.set_params(**candidates[best])._store([problem], [solution], inputs)
 
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         fitted = {name: value for name, value in vars(model).items() if "_" in (name[0], name[-1])}
-        vars(self).update(fitted)
+        self.__dict__.update(fitted)
         self.alpha_ = alpha
         self.alpha_min_, self.alpha_1se_ = grids[best][[at_min, at_1se]].tolist()
         self.alphas_ = np.array(grids) if len(grids) > 1 and grid.given is None else grids[0]

@@ -69,5 +69,5 @@ class GroupedRegressor(ReportsGroups, PenalizedRegressor):
             terms = np.unique(np.concatenate([solution.active_terms for solution in solutions]))
             self.active_groups_ = self._term_groups[terms[terms < self._term_groups.size]]
         else:
-            used = self.coef_.reshape(-1, self.n_features_in_).any(axis=0)[grouping.columns]
+            used = np.abs(np.atleast_2d(self.coef_)).max(axis=0)[grouping.columns] > 0
             self.active_groups_ = np.bincount(grouping.owners[used]).nonzero()[0]

@@ -41,7 +41,8 @@ class Grouping:
 
     @lazy
     def _positions(self) -> dict[Any, int]:
-        names, positions = self.features.names, {}
+        names = self.features.names
+        positions: dict[Any, int] = {}
         if names is not None:
             alone = np.flatnonzero(self.sizes == 1)
             columns = self.columns[bounds_of(self.sizes)[alone]]
@@ -62,9 +63,10 @@ def check_groups(groups: Any, features: Features) -> Grouping:
     if groups is None:
         return Grouping(features, np.ones(count, dtype=np.intp))
     if isinstance(groups, Integral) and not isinstance(groups, bool):
-        if groups < 1 or count % groups:  # type: ignore[operator]
+        size = int(groups)
+        if size < 1 or count % size:
             raise ValueError(f"groups, as a size, must divide the {count} features, got {groups}.")
-        return Grouping(features, np.full(count // groups, groups, dtype=np.intp))  # type: ignore[operator]
+        return Grouping(features, np.full(count // size, size, dtype=np.intp))
     if callable(groups):
         return _from_callable(groups, features)
     if (mapping := as_mapping(groups)) is not None:
@@ -99,7 +101,7 @@ def _from_callable(function: Any, features: Features) -> Grouping:
     if not _is_list(labels) or len(labels := list(labels)) != count:
         raise ValueError(f"groups must return a label for each of {count} names, got {labels!r}.")
     grouping = _from_labels(labels, features)
-    if names is None and count > 1 and grouping.sizes.size in (1, count):
+    if names is None and count > 2 and grouping.sizes.size in (1, count):
         raise ValueError(
             "groups is a callable on column names, but X has none and it found no groups in"
             " 'x0', 'x1', …. Pass a DataFrame; in a pipeline, use set_output(transform='pandas')."

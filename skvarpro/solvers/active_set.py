@@ -12,6 +12,7 @@ from skvarpro._typing import Array
 from skvarpro.core.least_squares import NO_INDICES
 from skvarpro.core.linalg import DENSE_ENTRY, FLOP, MAX_FACTOR_SIZE
 from skvarpro.core.problem import WorkingSet
+from skvarpro.core.systems import choose_system
 
 # Operations between two chances for Python to notice Ctrl-C.
 _BUDGET = 1e9
@@ -45,10 +46,12 @@ class KinkedQuadratic:
         work, info, out = np.empty((5, k)), np.empty(1, dtype=np.int32), np.empty((lams.size, k))
         # Enough for every coordinate to enter and leave many times; beyond that it is cycling.
         remaining, done = 30.0 * (k + lams.size) * (k * k + 1000), 0
+        problem = matrix, ridge, slopes, x, pull
         while done < lams.size and remaining > 0 and size != FAILED:
             budget = min(_BUDGET, remaining)
-            size, done = minimize_quadratic(matrix, ridge, slopes, x, pull, lams, out, done,
-                                            self.factor, order, size, work, info, budget)  # fmt: skip
+            size, done = minimize_quadratic(
+                *problem, lams, out, done, self.factor, order, size, work, info, budget
+            )
             remaining -= budget
         if done < lams.size:
             out[done:] = x
@@ -60,6 +63,10 @@ class KinkedQuadratic:
 class ActiveSet(KinkedQuadratic):
     """Solves an elastic net on its working set."""
 
+    def __init__(self, linear_solver: str) -> None:
+        super().__init__()
+        self.linear_solver = linear_solver
+
     def reindex(self, kept: Array) -> None:
         """Follow the working set, which has kept only the slots `kept`."""
         self.members = kept.searchsorted(self.members)
@@ -68,6 +75,7 @@ class ActiveSet(KinkedQuadratic):
         """Return what `solve` is expected to cost to set up, and for each `lam`."""
         data = working_set.data
         if data.size > MAX_FACTOR_SIZE:
+            choose_system(data, data.size, 1.0, self.linear_solver)  # refuses a forced factor
             return np.inf, np.inf
         setup, each = data.gram_cost, _READS * DENSE_ENTRY * data.size**2 + 2000
         factor = FLOP * data.size**3 / 3

@@ -14,6 +14,7 @@ from skvarpro.solvers.first_order import ProximalGradient, Sweeper
 _CHUNK_COST = 200_000
 _SWEEPS_PER_ROUND = 1000
 _SMALLEST_TOL = 1e-15
+_USUAL_START = 0.03
 
 
 class Progress(NamedTuple):
@@ -30,9 +31,9 @@ class Descent:
         self._rate = 0.7  # by which a sweep lowers the logarithm of the error
         self._gap_per_error = 0.5
 
-    def expected_sweeps(self, tol: float) -> float:
-        """Return how many sweeps a relative gap of `tol` takes at the rate last seen."""
-        return 2 + max(log(0.03 / max(tol, _SMALLEST_TOL)), 1) / self._rate
+    def expected_sweeps(self, tol: float, start: float = _USUAL_START) -> float:
+        """Return how many sweeps take the relative gap from `start` to `tol`, at the last rate."""
+        return 2 + max(log(min(start, _USUAL_START) / max(tol, _SMALLEST_TOL)), 1) / self._rate
 
     def run(
         self, working_set: WorkingSet, coef: Array, lams: Array, tol: float, budget: float

@@ -68,7 +68,8 @@ def solve_path(
     algorithm = SOLVERS[settings.solver](
         problem, start, settings.tol, settings.max_iter, settings.linear_solver
     )
-    coefs, outcomes = [], []
+    coefs: list[Array] = []
+    outcomes: list[Outcome] = []
     for index in range(lams.size):
         point, outcome = _converge(algorithm, lams[index:], settings)
         if index == 0:

@@ -12,7 +12,7 @@ from skvarpro.core.certificate import estimate_gap
 from skvarpro.core.linalg import dot
 from skvarpro.core.problem import WorkingSet
 
-_MEMORY = 12
+_MAX_MEMORY = 40
 _MAX_HISTORY_ENTRIES = 2**23
 
 
@@ -30,14 +30,16 @@ class Sweeper:
         x[:], state[:, : start.shape[-1]] = coef, start
         self.best = points[1, : coef.size].reshape(coef.shape)
 
-        memory = max(3, min(_MEMORY, coef.size, _MAX_HISTORY_ENTRIES // points.shape[1]))
+        # A longer memory saves sweeps, and is worth having while it costs little beside one.
+        memory = min(max(10, int(data.sweep_cost / (4 * points.shape[1]))), _MAX_MEMORY)
+        memory = max(3, min(memory, coef.size, _MAX_HISTORY_ENTRIES // points.shape[1]))
         noise = 1e-14 * (data.whole.squared_norm if as_gram else dot(start, start))
         self.memo = np.array((0.0, np.inf, noise, 0.0, 0.0, 0.0, 0.0))
         self.arguments = (
-            *data.storage,  # type: ignore[misc]
+            *(data.storage or ()),
             state,
             x,
-            *working_set.sweep_arguments,  # type: ignore[misc]
+            *(working_set.sweep_arguments or ()),
             data.correlation.reshape(n_targets, -1) if as_gram else x,
             np.sqrt(data.squared_norms),
             points,

@@ -1,5 +1,7 @@
 """Solving on the working set, by whichever method is cheaper."""
 
+from math import inf
+
 import numpy as np
 
 from skvarpro._typing import Array
@@ -7,6 +9,7 @@ from skvarpro.core.least_squares import NO_INDICES
 from skvarpro.core.problem import Problem
 from skvarpro.solvers.active_set import ActiveSet
 from skvarpro.solvers.descent import Descent
+from skvarpro.solvers.extrapolation import Extrapolation
 from skvarpro.solvers.newton import Newton
 from skvarpro.solvers.qr import refit_free_columns, solve_by_qr
 
@@ -24,19 +27,23 @@ class InnerSolver:
     """
 
     def __init__(
-        self, problem: Problem, terms: Array | None, coef: Array | None, linear_solver: str
+        self,
+        problem: Problem,
+        terms: Array | None,
+        coef: Array | None,
+        linear_solver: str,
+        tol: float,
     ) -> None:
         self.working_set = problem.restrict(NO_INDICES if terms is None else terms)
         self.coef = self.working_set.zeros() if coef is None else np.array(coef, order="C")
-        self.linear_solver = linear_solver
-        is_exact = problem.penalty.is_separable and linear_solver != "woodbury"
-        self.exact = ActiveSet() if is_exact else Newton(linear_solver)
-        self.descent = Descent()
+        self.linear_solver, self.tol = linear_solver, tol
+        in_one_step = problem.penalty.is_separable and linear_solver != "woodbury"
+        self.exact = ActiveSet(linear_solver) if in_one_step else Newton(linear_solver)
+        self.descent, self.extrapolation = Descent(), Extrapolation()
         self.cost = 1.0  # of the last solve, for one `lam`
         self.was_exact = True
+        self.reached = 1.0  # the relative gap, if it is known
         self._tightening = 1.0
-        self._lams = (np.inf, np.inf)
-        self._previous: Array | None = None
 
         terms, free = self.working_set.terms, problem.penalty.free_terms
         if terms.size or free.size:  # expel excluded terms, and add the free ones for good
@@ -49,8 +56,8 @@ class InnerSolver:
         self.working_set, kept = self.working_set.changed(keep, new)
         self.coef = self._moved(self.coef, kept)
         self.exact.reindex(kept)
-        if self._previous is not None:
-            self._previous = self._moved(self._previous, kept)
+        if self.extrapolation.previous is not None:
+            self.extrapolation.previous = self._moved(self.extrapolation.previous, kept)
 
     def _moved(self, old: Array, kept: Array) -> Array:
         coef = self.working_set.zeros()
@@ -78,61 +85,54 @@ class InnerSolver:
 
     def _advance(self, lams: Array, tol: float) -> tuple[Array, bool]:
         """Solve for the first of `lams`, or for more of them."""
-        working_set, coef, lam = self.working_set, self.coef, lams.item(0)
-        data, is_newton = working_set.data, isinstance(self.exact, Newton)
-        if working_set.penalty.free_terms.size == working_set.terms.size and (
-            data.size >= data.whole.design.n_samples and not working_set.penalty.positive
-        ):  # of the many least-squares solutions, take the shortest
-            refit_free_columns(working_set, coef)
+        working_set, coef = self.working_set, self.coef
+        data, penalty = working_set.data, working_set.penalty
+        is_least_squares = penalty.free_terms.size == penalty.weights.size and not penalty.positive
+        if is_least_squares and data.size >= data.whole.design.n_samples:
+            refit_free_columns(working_set, coef)  # of the many solutions, the shortest
             return coef[None].copy(), True
-        setup, self.cost = np.inf, np.inf
+        if data.size <= _TINY and lams.size == 1 and tol < 1e-4:
+            tol = min(tol, _POLISH)
+
+        setup, self.cost = inf, inf
         if self.linear_solver != "cg":
             setup, self.cost = self.exact.costs(working_set, coef)
         budget = setup / lams.size + self.cost
-        if data.size <= _TINY and lams.size == 1 and tol < 1e-4:
-            tol = min(tol, _POLISH)
-        # Descent leaves free columns short of orthogonal to the residual, which costs a pass.
-        is_cheap = budget < _CHEAP and (not is_newton or working_set.penalty.free_terms.size)
-        if budget == np.inf or not (
-            is_cheap or self.linear_solver != "auto" or self._tightening < 1
-        ):
-            target = tol * self._tightening / 2
-            expected = self.descent.expected_sweeps(target)
-            data.form_gram_for(expected * lams.size)
-            if budget == np.inf or expected * data.sweep_cost < budget:
-                self._predict(lam)
-                coefs, sweeps = self.descent.run(
-                    working_set, coef, lams, target, budget / data.sweep_cost
-                )
-                if len(coefs) or budget == np.inf:
-                    self.cost, self.was_exact = sweeps * data.sweep_cost, False
-                    self._remember(lams, coefs)
-                    return (coefs, True) if len(coefs) else (coef[None].copy(), False)
-        if is_newton:
-            self._predict(lam)
+        if budget == inf or self._may_descend(budget):
+            coefs = self._descend(lams, tol * self._tightening / 2, budget)
+            self.was_exact = False
+            if len(coefs) or budget == inf:
+                return (coefs, True) if len(coefs) else (coef[None].copy(), False)
+
         self.was_exact = True
-        return self.exact.solve(working_set, coef, lams, tol)
+        if isinstance(self.exact, Newton):
+            self.extrapolation.advance(penalty, coef, lams.item(0))
+        # This close, finishing costs less than starting again in the next round.
+        return self.exact.solve(working_set, coef, lams, min(tol, self.tol) if tol < 5e-3 else tol)
 
-    def _remember(self, lams: Array, coefs: Array) -> None:
-        """Record for `_predict` how far a descent through several `lams` has come."""
-        reached = min(len(coefs), lams.size - 1)
-        if reached:
-            self._lams = lams.item(reached - 1), lams.item(reached)
-            self._previous = coefs[reached - 1]
+    def _may_descend(self, budget: float) -> bool:
+        if self.linear_solver != "auto" or self._tightening < 1:
+            return False
+        # Compiled sweeps beat even a small Newton step, except that they leave free columns
+        # short of orthogonal to the residual, which costs a pass to mend.
+        has_free = self.working_set.penalty.free_terms.size > 0
+        return budget > _CHEAP or (isinstance(self.exact, Newton) and not has_free)
 
-    def _predict(self, lam: float) -> None:
-        """On first meeting a new `lam`, extend the line through the last two solutions."""
+    def _descend(self, lams: Array, tol: float, budget: float) -> Array:
+        """Return the solutions for those leading `lams` that descent finds within `budget` each."""
+        working_set, data = self.working_set, self.working_set.data
+        expected = self.descent.expected_sweeps(tol, self.reached)
+        data.form_gram_for(expected * lams.size)
+        sweep_cost = data.sweep_cost
+        if expected * sweep_cost > budget:
+            return np.empty(0)
         self.exact.forget()
-        (before, last), previous = self._lams, self._previous
-        if lam == last:
-            return
-        self._lams, self._previous = (last, lam), self.coef.copy()
-        if previous is not None and 0 < last - lam < 2 * (before - last) < np.inf:
-            penalty = self.working_set.penalty
-            step = (self.coef - previous) * ((last - lam) / (before - last))
-            # A term that would pass through zero, or has reached it, is left as it is.
-            step *= penalty.spread(penalty.norms(2 * self.coef + step) > penalty.norms(step))
-            self.coef += np.maximum(step, -self.coef) if penalty.positive else step
+        self.extrapolation.advance(working_set.penalty, self.coef, lams.item(0))
+        coefs, sweeps = self.descent.run(working_set, self.coef, lams, tol, budget / sweep_cost)
+        self.extrapolation.catch_up(lams, coefs)
+        if len(coefs):
+            self.cost = sweeps * sweep_cost
+        return coefs
 
     def escalate(self, lam: float) -> tuple[bool, Array | None]:
         """Try harder after a solve whose gap stayed open.

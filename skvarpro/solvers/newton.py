@@ -43,11 +43,14 @@ class Newton:
         flops = rows * (side**2 + rows * (side + n_targets)) + n_terms**3 / 2
         flops += 6 * side * data.size * n_targets
         cost = system.cost(data, size) + FLOP * flops + 5 * rows * (rows + side) + _STEP_OVERHEAD
-        return cost if rows <= MAX_FACTOR_SIZE else np.inf, system.name
+        fits = rows <= MAX_FACTOR_SIZE and side * data.size <= MAX_FACTOR_SIZE**2
+        return cost if fits or self.linear_solver != "auto" else np.inf, system.name
 
     def costs(self, working_set: WorkingSet, coef: Array) -> tuple[float, float]:
         """Return what `solve` is expected to cost to set up, and for each `lam`."""
-        return 0.0, self._plan(working_set, coef)[0] * (1 + self._steps)
+        step_cost, linear_solver = self._plan(working_set, coef)
+        setup = working_set.data.gram_cost / 2 if linear_solver == FeatureSystem.name else 0.0
+        return setup, step_cost * (1 + self._steps)
 
     def solve(
         self, working_set: WorkingSet, coef: Array, lams: Array, tol: float
@@ -62,7 +65,7 @@ class Newton:
         for _ in range(_MAX_STEPS):
             error = _stationarity(working_set, eta, current)
             # Close to the optimum each step squares the error, unless only rounding is left.
-            if error <= tol / 4 or rounding > error > least / 2:
+            if error <= (tol if tol > 1e-3 else tol / 4) or rounding > error > least / 2:
                 break
             # There the Hessian hardly changes, so an old one serves while it gains enough.
             step = None
@@ -125,7 +128,7 @@ def _search(
     bilevel: Bilevel, eta: Array, current: Evaluation, directions: Iterable[Array]
 ) -> tuple[Array, Evaluation] | None:
     """Backtrack along each direction; return the first `η` that descends, and its evaluation."""
-    noise = 1e-14 * bilevel.data.whole.squared_norm / bilevel.lam
+    noise = 1e-15 * bilevel.data.magnitudes(current.coef[None])[0] ** 2 / bilevel.lam
     for direction in directions:
         slope, length = dot(current.gradient, direction), 1.0
         while slope < 0 and length > 1e-3:

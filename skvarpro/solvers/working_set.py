@@ -39,7 +39,7 @@ class WorkingSetSolver:
         problem, penalty = self.problem, self.problem.penalty
         if terms is None and start is not None:
             terms, start = penalty.split(np.maximum(start, 0) if penalty.positive else start)
-        self.inner = InnerSolver(problem, terms, start, self.linear_solver)
+        self.inner = InnerSolver(problem, terms, start, self.linear_solver, self.tol)
         # The points of the current batch that are yet to be accepted, and the last two that were.
         self.points: list[Point] = []
         self.accepted: list[Point] = []
@@ -49,14 +49,14 @@ class WorkingSetSolver:
         if self.points:
             self.accepted = [*self.accepted[-1:], self.points.pop(0)]
         count, stalled = 1, False
-        if self.points:
-            yield self.points[0], count
-        elif self.accepted:
-            stalled = self._round(*self._look_ahead(lams))
-            yield self.points[0], count
-        else:
+        if not self.accepted:
             stalled = self._round(lams[:1], self._first_scores(lams))
-            yield self.points[0], count
+        elif not self.points:
+            stalled = self._round(*self._look_ahead(lams))
+        elif not self._is_sound(point := self.points[0]):
+            self.points[0] = self.certifier.careful(point.working_set, point.coef, point.lam)
+        yield self.points[0], count
+
         best_objective, best_gap, idle = inf, inf, 0
         while not stalled:
             points = self.points
@@ -121,13 +121,13 @@ class WorkingSetSolver:
         keep, new, stop = self.selector.choose(inner.working_set, inner.coef, scores, lam, single)
         inner.change(keep, new)
 
-        tol = self.tol
+        tol, inner.reached = self.tol, self.points[0].relative_gap if self.points else 1.0
         if stop > lam:
             tol = max(tol, _ROUGH_TOL)
         elif self.points and not self.accepted and inner.cost > self.selector.round_cost:
-            gap, objective = self.points[0].gap, self.points[0].objective
-            if gap and 50 * new.size > inner.working_set.terms.size:
-                tol = max(tol, 0.03 * gap / objective)  # more may enter: accuracy could be wasted
+            many_entered = 50 * new.size > inner.working_set.terms.size
+            if many_entered:  # more may follow, so accuracy could be wasted
+                tol = max(tol, 0.03 * inner.reached)
         coefs, finished = inner.solve(np.array([stop]) if stop > lam else lams, tol)
         self.points = self.certifier.quick(inner.working_set, coefs, lams)
         point = self.points[0]
@@ -142,16 +142,15 @@ class WorkingSetSolver:
 
     def _is_sound(self, point: Point) -> bool:
         """Whether only terms outside the working set keep the gap open."""
-        return point.meets(self.tol) or point.inner_gap <= max(
-            self.tol * point.objective, point.floor
-        )
+        allowed = max(self.tol * point.objective, point.floor)
+        return point.gap <= allowed or point.inner_gap <= allowed
 
     def _rescue(self) -> bool:
         """Mend a finished solve that left its own gap open; return whether there is hope."""
         point, certifier = self.points[0], self.certifier
         working_set, lam = point.working_set, point.lam
         for certify in (certifier.careful, certifier.refined):
-            self.points = [certify(working_set, point.coef, lam)]
+            self.points[0] = certify(working_set, point.coef, lam)
             if self._is_sound(self.points[0]):
                 return True
         self.inner.restart_at(point.coef)

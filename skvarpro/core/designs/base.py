@@ -14,7 +14,7 @@ from scipy.sparse.linalg import LinearOperator, lsmr
 from skvarpro._lazy import lazy
 from skvarpro._typing import Array, MatrixLike
 from skvarpro.core.designs.moments import Moments
-from skvarpro.core.linalg import EPS, MAX_FACTOR_SIZE, matmul, ones
+from skvarpro.core.linalg import EPS, FLOP, MAX_FACTOR_SIZE, matmul, ones
 
 
 class Columns(ABC):
@@ -203,6 +203,10 @@ class Design(ABC):
     @abstractmethod
     def check_finite(self) -> None:
         """Raise ValueError if `X` holds NaN or infinity."""
+
+    def outer_cost(self, n_columns: int) -> float:
+        """Return the cost of `Columns.outer`."""
+        return FLOP * self.n_samples**2 * n_columns
 
     def prefers_gram(self, n_columns: int, n_passes: float) -> bool:
         """Whether the whole Gram matrix beats `n_passes` passes with `n_columns` held."""

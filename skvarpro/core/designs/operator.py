@@ -30,7 +30,7 @@ class OperatorColumns(Columns):
 
     def predict(self, coef: Array) -> Array:
         full = np.zeros((*coef.shape[:-1], self.design.n_features))
-        np.add.at(full, (..., self.indices), coef)
+        np.add.at(full.T, self.indices, coef.T)
         return self.design.predict(full)
 
     def correlate(self, residual: Array) -> Array:
@@ -81,7 +81,10 @@ class OperatorDesign(Design):
         return 10.0 * sum(self.X.shape) + 20_000  # a guess: about that of a fast transform
 
     def _multiply(self, vectors: Array) -> Array:
-        return _apply(self.X.rmatvec, self._on_all_rows(vectors))
+        try:
+            return _apply(self.X.rmatvec, self._on_all_rows(vectors))
+        except NotImplementedError:
+            raise ValueError("X must define rmatvec, got a LinearOperator without it.") from None
 
     def correlate(self, residual: Array) -> Array:
         return super().correlate(residual) * (self.estimated_squared_norms > 0)
@@ -119,6 +122,9 @@ class OperatorDesign(Design):
     def _squared_norms(self) -> Array:
         blocks = self.take(np.arange(self.n_features))._blocks()
         return np.concatenate([DenseColumns(block).squared_norms for _, block in blocks])
+
+    def outer_cost(self, n_columns: int) -> float:
+        return 2 * self.pass_cost * self.n_samples
 
     def check_finite(self) -> None:
         """Do nothing: every product is checked as it is made."""

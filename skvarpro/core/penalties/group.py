@@ -109,11 +109,11 @@ class GroupPenalty(Penalty):
         return norms
 
     @lazy
-    def strengths(self) -> Array:  # type: ignore[override]
+    def strengths(self) -> Array:
         return self.threshold * (1 - self.l1_ratio) * self.weights
 
     @lazy
-    def kinks(self) -> Array | None:  # type: ignore[override]
+    def kinks(self) -> Array | None:
         if not self.l1_ratio and not self.positive:
             return None
         slopes = self.spread(self.threshold * self.l1_ratio * self.weights)
