@@ -49,13 +49,12 @@ class Case:
     def miniature(self):
         """Return a tiny case of the same types, on which a contender compiles."""
         sizes = None if self.sizes is None else self.sizes[:8]
-        X = np.random.default_rng(0).standard_normal((50, 8 if sizes is None else sizes.sum()))
+        rng = np.random.default_rng(0)
+        X = rng.standard_normal((50, 8 if sizes is None else sizes.sum()))
         X = (
             type(self.X)(X)
             if sparse.issparse(self.X)
             else np.array(X, order="F" if np.isfortran(self.X) else "C")
         )
-        small = replace(self, X=X, y=self.y[:50].copy(), sizes=sizes)
-        return replace(
-            small, alphas=(small.alpha_max() or 1) * np.array([0.5, 0.1])[: self.alphas.size]
-        )
+        small = replace(self, X=X, y=rng.standard_normal((50, *self.y.shape[1:])), sizes=sizes)
+        return replace(small, alphas=small.alpha_max() * np.array([0.5, 0.1])[: self.alphas.size])

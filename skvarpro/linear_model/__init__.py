@@ -7,7 +7,7 @@ from skvarpro.linear_model.group_lasso import VarProGroupLasso, VarProGroupLasso
 from skvarpro.linear_model.multi_task import VarProMultiTaskLasso, VarProMultiTaskLassoCV
 from skvarpro.linear_model.path import RegularizationPath, alpha_max, regularization_path
 from skvarpro.linear_model.path_functions import enet_path, lasso_path
-from skvarpro.linear_model.real_embedding import real_embedding
+from skvarpro.linear_model.complex_problems import real_embedding
 
 __all__ = [
     "BilevelObjective",
