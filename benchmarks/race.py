@@ -18,6 +18,7 @@ class Race:
 
     def __init__(self, workers, limit, tolerance_file):
         self.workers, self.limit, self.tolerance_file = workers, limit, tolerance_file
+        self.optima = {}
         self.known = json.loads(tolerance_file.read_text()) if tolerance_file.exists() else {}
 
     def _run(self, kind, name, *arguments):
@@ -28,7 +29,10 @@ class Race:
         return [name for name in names if name != "adelie" or name in self.workers]
 
     def _optimum(self, kind, case):
-        return self._run(kind, OURS, case, {"tol": 1e-11}, None).objectives
+        key = kind, case.dataset, case.label
+        if key not in self.optima:
+            self.optima[key] = self._run(kind, OURS, case, {"tol": 1e-9}, None).objectives
+        return self.optima[key]
 
     def _search(self, kind, name, case, optimum, limit):
         """Return the loosest accurate tolerance, or else the one that ran out of time."""
@@ -43,7 +47,7 @@ class Race:
                 while tol < 100 and attempt(3 * tol)[1]:  # some tolerances are absolute
                     tol *= 3
                 return tol, run.seconds
-            if run.seconds is None:
+            if run.timed_out or run.seconds is None:
                 return (tol if run.timed_out else None), inf
         return None, inf
 
@@ -68,8 +72,10 @@ class Race:
         for name, (tol, seconds) in tolerances.items():
             # A peer that ran out of time in the search is timed only while none has finished.
             if tol is not None and (seconds < inf or limit == self.limit):
-                runs[name] = run = self._run(kind, name, case, {"tol": tol}, limit, PATIENCE)
-                limit = min(limit, HOPELESS * (run.seconds or inf) + 0.2)
+                run = self._run(kind, name, case, {"tol": tol}, limit, PATIENCE)
+                runs[name] = run._replace(timed_out=run.timed_out or seconds == inf)
+                if not runs[name].timed_out:
+                    limit = min(limit, HOPELESS * (run.seconds or inf) + 0.2)
         return self._rows(kind, case, runs)
 
     def at_defaults(self, kind, case):
@@ -84,12 +90,12 @@ class Race:
         # The optimum is the best that anyone reached, so that a peer can show us wrong.
         optimum = np.fmin.reduce([*judged, self._optimum(kind, case)]) if judged else None
         for name, run in runs.items():
-            if run.seconds is not None or run.timed_out:
+            if run.seconds is not None:
                 yield {
                     "dataset": case.dataset,
                     "case": case.label,
                     "contender": name,
-                    "seconds": self.limit if run.timed_out else run.seconds,
+                    "seconds": run.seconds,
                     "timed_out": run.timed_out,
                     "error": _error(run, optimum),
                 }

@@ -8,9 +8,9 @@ from benchmarks.contenders import OURS
 
 
 def speedups(rows):
-    """Compare us with the fastest peer of each case. If all timed out, the ratio is a bound."""
+    """Compare us with the fastest peer of each case. If it timed out, the ratio is a bound."""
     ours = rows[rows.contender == OURS].set_index(["dataset", "case"])
-    peers = rows[rows.contender != OURS].sort_values(["timed_out", "seconds"])
+    peers = rows[rows.contender != OURS].sort_values("seconds")
     fastest = peers.groupby(["dataset", "case"]).head(1).set_index(["dataset", "case"])
     joined = ours.join(fastest, rsuffix="_peer", how="inner").loc[
         lambda frame: ours.index.intersection(frame.index)

@@ -14,7 +14,10 @@ from benchmarks.contenders import contenders_of
 
 
 class Run(NamedTuple):
-    """The best time of some repeats and the judge's objectives. Without a result, both are None."""
+    """The best time of some repeats and the judge's objectives, or None for each.
+
+    If it `timed_out`, the time is only a lower bound.
+    """
 
     seconds: float | None
     objectives: object
@@ -70,7 +73,7 @@ def _run(contender, case, options, limit, patience):
     sender.close()
     try:
         if not receiver.poll(limit):
-            return Run(None, None, timed_out=True)
+            return Run(limit, None, timed_out=True)
         receiver.recv()
         return receiver.recv()
     except EOFError:  # it crashed, and has said why

@@ -26,7 +26,8 @@ def warm_path(model, case):
 def ours(case, **options):
     from skvarpro import VarProGroupLasso
 
-    return our_path(VarProGroupLasso(case.alpha, groups=case.sizes, **options), case)
+    model = VarProGroupLasso(case.alpha, groups=case.sizes, fit_intercept=case.intercept, **options)
+    return our_path(model, case)
 
 
 def celer(case, **options):

@@ -10,7 +10,7 @@ from benchmarks.contenders.group import our_path, warm_path
 def ours(case, **options):
     from skvarpro import VarProMultiTaskLasso
 
-    return our_path(VarProMultiTaskLasso(case.alpha, **options), case)
+    return our_path(VarProMultiTaskLasso(case.alpha, fit_intercept=case.intercept, **options), case)
 
 
 def scikit_learn(case, **options):

@@ -34,13 +34,21 @@ def add_half_gram(values: Array, indices: Array, indptr: Array, start: int, half
     With `start > 0` the indices must be sorted; the rows of `H` before `start` are left out.
     """
     for row in range(indptr.size - 1):
-        first = np.uintp(indptr[row])
-        for a in range(first, np.uintp(indptr[row + 1])):
-            if indices[a] >= start:
-                i, value = np.uintp(indices[a]), values[a]
-                for b in range(first, a):
-                    half[i, np.uintp(indices[b])] += value * values[b]
-                half[i, i] += 0.5 * value * value
+        first, a = indptr[row], indptr[row + 1] - 1
+        # Two entries at a time, since most of the time goes on leaving the short inner loop.
+        while a >= first and indices[a] >= start:
+            i, u = np.uintp(indices[a]), values[a]
+            j, v, rest = i, 0.0, a
+            if a > first and indices[a - 1] >= start:
+                j, v, rest = np.uintp(indices[a - 1]), values[a - 1], a - 1
+            for b in range(np.uintp(first), np.uintp(rest)):
+                column, value = np.uintp(indices[b]), values[b]
+                half[i, column] += u * value
+                half[j, column] += v * value
+            half[i, i] += 0.5 * u * u
+            half[j, j] += 0.5 * v * v
+            half[i, j] += u * v
+            a = rest - 1
 
 
 @kernel

@@ -427,10 +427,14 @@ def accelerated_sweeps(
             done, left = done + 1, repeats
         elif count:
             used = count if count < memory else memory
+            # Differences far smaller than the step are noise, which a huge weight would amplify.
+            current = 0.0
+            for i in range(size):
+                current += steps[memory, i] * steps[memory, i]
             for i in range(used):
                 for j in range(i, used):
                     products[memory + i, j] = products[i, j]
-                products[memory + i, i] *= 1 + _REGULARIZATION
+                products[memory + i, i] += _REGULARIZATION * (products[i, i] + current)
             mix = (products, 2 * memory * memory)
             dgemv(TRANSPOSE, size, used, 1.0, steps, size, (steps, memory * size), 1, 0.0, mix, 1)
             dposv(LOWER, used, 1, (products, memory * memory), memory, mix, memory, info)

@@ -13,8 +13,12 @@ from skvarpro.solvers.first_order import ProximalGradient, Sweeper
 # In the nanoseconds of `skvarpro.core.linalg`: the work between two looks at the rate.
 _CHUNK_COST = 200_000
 _SWEEPS_PER_ROUND = 1000
+# Points of a path between two looks at the gap.
+_SEGMENT = 10
 _SMALLEST_TOL = 1e-15
 _USUAL_START = 0.03
+
+Method = Sweeper | ProximalGradient
 
 
 class Progress(NamedTuple):
@@ -39,34 +43,56 @@ class Descent:
         self, working_set: WorkingSet, coef: Array, lams: Array, tol: float, budget: float
     ) -> Progress:
         """Improve `coef` in place, giving up on a `lam` that would take over `budget` sweeps."""
-        data = working_set.data
+        data, tol = working_set.data, max(tol, _SMALLEST_TOL)
         can_sweep = data.storage and working_set.sweep_arguments
         method = (Sweeper if can_sweep else ProximalGradient)(working_set, coef)
         chunk = 1 + 4 * max(1, int(_CHUNK_COST / (4 * data.sweep_cost)))
-        limit = min(budget, max(_SWEEPS_PER_ROUND, 20 * chunk))
-        tol, errors, counts = max(tol, _SMALLEST_TOL), [], []
+        limit = int(min(budget, max(_SWEEPS_PER_ROUND, 20 * chunk)))
+        if not self._converge(method, lams[:1], tol, chunk, limit, budget):
+            return Progress(np.empty(0), method.count)
+        parts, done = [coef[None].copy()], 1
+        while can_sweep and done < lams.size:
+            segment = lams[done : done + max(_SEGMENT, chunk // 2)]
+            # Most of these points go unchecked, hence the margin.
+            parts.append(method.run(segment, limit + 1, tol / (2 * self._gap_per_error)))
+            done += len(parts[-1])
+            if len(parts[-1]) < segment.size:
+                break
+            if done < lams.size:
+                self._measure_gap(method, segment.item(-1))
+        return Progress(np.concatenate(parts), method.count / done)
+
+    def _converge(
+        self, method: Method, lam: Array, tol: float, chunk: int, limit: int, budget: float
+    ) -> bool:
+        """Return whether the gap reached `tol`, or as far as rounding allows."""
+        errors, counts = [], []
         while True:
-            first = method.run(lams[:1], chunk, tol / self._gap_per_error)
-            # The rate is that of the later half of the run, with a floor that keeps it positive.
+            settled = len(method.run(lam, chunk, tol / self._gap_per_error))
             errors.append(max(method.error, 1e-300))
             counts.append(method.count)
-            middle = (len(errors) - 1) // 2
-            if len(errors) > 1:
+            if len(errors) > 1:  # the rate of the later half of the run, kept positive
+                middle = (len(errors) - 1) // 2
                 gain = log(min(errors[: middle + 1]) / min(errors))
                 self._rate = max(gain, 0.01) / (counts[-1] - counts[middle])
-            if len(first):
-                objective, gap = estimate_gap(working_set, coef, lams.item(0), data.fit(coef))
-                ratio = gap / objective / errors[-1] if gap else 0.0
-                self._gap_per_error = min(max(1.5 * ratio, self._gap_per_error / 2, 0.05), 1e3)
-                if gap <= tol * objective:
-                    break
+            if settled and self._measure_gap(method, lam.item()) <= tol:
+                return True
             if len(errors) > 20 and min(errors[-10:]) >= min(errors[:-10]) < 1e-9:
-                return Progress(coef[None].copy(), method.count)  # only rounding is left
-            needed = log(errors[-1] * self._gap_per_error / tol) / self._rate
-            if method.count > limit or (len(errors) > 1 and needed > budget):
-                self._rate *= min(1, self.expected_sweeps(tol) / (method.count + max(needed, 0)))
-                return Progress(first[:0], method.count)
-        if lams.size == 1 or not can_sweep:
-            return Progress(first, method.count)
-        rest = method.run(lams[1:], int(limit) + 1, tol / self._gap_per_error)
-        return Progress(np.concatenate((first, rest)), method.count / (1 + len(rest)))
+                return True
+            needed = max(log(errors[-1] * self._gap_per_error / tol), 0) / self._rate
+            # The early rate is pessimistic: acceleration needs a history and a settled support.
+            is_hopeless = len(errors) > 1 and needed > budget and method.count > budget / 3
+            if is_hopeless or method.count > limit:
+                self._rate *= min(1, self.expected_sweeps(tol) / (method.count + needed))
+                return False
+
+    def _measure_gap(self, method: Method, lam: float) -> float:
+        """Return the relative gap, and learn from it what the method's error means."""
+        working_set, coef = method.working_set, method.coef
+        objective, gap = estimate_gap(working_set, coef, lam, working_set.data.fit(coef))
+        if not gap:
+            return 0.0
+        ratio = gap / objective / max(method.error, 1e-300)
+        if gap > _SMALLEST_TOL * objective:
+            self._gap_per_error = min(max(1.5 * ratio, self._gap_per_error / 2, 0.05), 1e3)
+        return gap / objective

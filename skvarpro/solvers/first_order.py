@@ -20,7 +20,7 @@ class Sweeper:
     """The memory of the kernel `accelerated_sweeps`. Its error is the largest step of a sweep."""
 
     def __init__(self, working_set: WorkingSet, coef: Array) -> None:
-        data, self.coef = working_set.data, coef
+        self.working_set, self.coef, data = working_set, coef, working_set.data
         n_targets, as_gram = data.whole.n_targets, data.uses_gram
         start = data.correlation_from_gram(coef) if as_gram else data.residual(coef)
         width = data.size if as_gram else start.shape[-1] + 1

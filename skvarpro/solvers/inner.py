@@ -99,7 +99,7 @@ class InnerSolver:
             setup, self.cost = self.exact.costs(working_set, coef)
         budget = setup / lams.size + self.cost
         if budget == inf or self._may_descend(budget):
-            coefs = self._descend(lams, tol * self._tightening / 2, budget)
+            coefs = self._descend(lams, 0.9 * tol * self._tightening, budget)
             self.was_exact = False
             if len(coefs) or budget == inf:
                 return (coefs, True) if len(coefs) else (coef[None].copy(), False)
@@ -108,7 +108,7 @@ class InnerSolver:
         if isinstance(self.exact, Newton):
             self.extrapolation.advance(penalty, coef, lams.item(0))
         # This close, finishing costs less than starting again in the next round.
-        return self.exact.solve(working_set, coef, lams, min(tol, self.tol) if tol < 5e-3 else tol)
+        return self.exact.solve(working_set, coef, lams, min(tol, self.tol) if tol < 0.01 else tol)
 
     def _may_descend(self, budget: float) -> bool:
         if self.linear_solver != "auto" or self._tightening < 1:

@@ -53,7 +53,7 @@ class Selector:
         worthwhile = _affordable(stored, 0.3 * ROUND_OVERHEAD + 1.5 * pass_cost)
         self.least = max(5, int(per_column * max(30, min(worthwhile, 1.5 * design.n_samples))))
         # Fewer terms than this cannot overfit much, or are cheap to expel.
-        self.crowded = per_column * max(100, 0.2 * design.n_samples * sqrt(n_targets))
+        self.crowded = per_column * max(220, 0.2 * design.n_samples * sqrt(n_targets))
 
         self.level = 0.0  # the `lam` that the scores belong to, once there has been a round
         self._stop, self._n_added = inf, 0

@@ -50,27 +50,25 @@ class WorkingSetSolver:
             self.accepted = [*self.accepted[-1:], self.points.pop(0)]
         count, stalled = 1, False
         if not self.accepted:
-            stalled = self._round(lams[:1], self._first_scores(lams))
+            scores = self._first_scores(lams)
+            stalled = self._round(
+                lams[: self._batch_size(lams) if self.selector.holds_all else 1], scores
+            )
         elif not self.points:
             stalled = self._round(*self._look_ahead(lams))
-        elif not self._is_sound(point := self.points[0]):
+        elif self.inner.was_exact and not self._is_sound(point := self.points[0]):
             self.points[0] = self.certifier.careful(point.working_set, point.coef, point.lam)
         yield self.points[0], count
 
         best_objective, best_gap, idle = inf, inf, 0
         while not stalled:
-            points = self.points
-            objective, gap = points[0].objective, points[0].gap
+            objective, gap = self.points[0].objective, self.points[0].gap
             progressed = objective < best_objective * (1 - 1e-12) or gap < 0.9 * best_gap
             best_objective, best_gap = min(objective, best_objective), min(gap, best_gap)
-            idle = 0 if progressed or self.selector.level > points[-1].lam else idle + 1
+            idle = 0 if progressed or self.selector.level > self.points[-1].lam else idle + 1
             if idle == _PATIENCE:
                 return
-            scores = points[-1].scores
-            for point in points[:-1]:
-                scores = np.maximum(scores, point.scores * (points[-1].lam / point.lam))
-            stalled = self._round(lams[: len(points)], scores)
-            count += 1
+            stalled, count = self._retry(lams), count + 1
             yield self.points[0], count
 
     def best_certificate(self) -> Point:
@@ -93,12 +91,9 @@ class WorkingSetSolver:
         self.selector = Selector(self.problem)
         return scores
 
-    def _look_ahead(self, lams: Array) -> tuple[Array, Array]:
-        """Return the next batch, and the scores expected at its end.
-
-        It goes as far as a wrong guess of the working set would waste less than it can save.
-        """
-        data, first, last = self.problem.data, self.accepted[0], self.accepted[-1]
+    def _batch_size(self, lams: Array) -> int:
+        """Go as far as a wrong guess of the working set would waste less than it can save."""
+        data = self.problem.data
         entries = data.correlation.size + (data.target.size if data.gram is None else 0)
         size = _MAX_BATCH_ENTRIES // entries
         if not self.selector.holds_all:
@@ -107,13 +102,31 @@ class WorkingSetSolver:
                 int(4 * self.selector.round_cost / self.inner.cost),
                 int(np.count_nonzero(lams >= lams[0] / 2)),
             )
-        lams = lams[: max(size, 1)]
+        return max(size, 1)
+
+    def _look_ahead(self, lams: Array) -> tuple[Array, Array]:
+        """Return the next batch, and the scores expected at its end."""
+        first, last, lams = self.accepted[0], self.accepted[-1], lams[: self._batch_size(lams)]
         end = lams.item(-1)
         self.selector.level = end
         if not 0 < last.lam - end < 20 * (first.lam - last.lam):
             return lams, last.scores
         trend = (last.scores - first.scores) * ((last.lam - end) / (first.lam - last.lam))
         return lams, 1.02 * np.maximum(last.scores + trend, last.scores * (end / last.lam))
+
+    def _retry(self, lams: Array) -> bool:
+        """Make another round for the current point, and for those later ones that need it."""
+        first, *later = self.points
+        if later and first.working_set is self.inner.working_set and not self._is_sound(first):
+            self.inner.restart_at(first.coef)  # the set may be right: only this solve fell short
+            stalled = self._round(lams[:1], first.scores)
+            self.points += later
+            return stalled
+        last = self.points[-1]
+        scores = last.scores
+        for point in self.points[:-1]:
+            scores = np.maximum(scores, point.scores * (last.lam / point.lam))
+        return self._round(lams[: len(self.points)], scores)
 
     def _round(self, lams: Array, scores: Array) -> bool:
         """Make new points for `lams`; return whether the first cannot be improved further."""
