@@ -206,7 +206,9 @@ def test_a_bad_parameter_is_named(name, value):
         ({"y": np.ones(9)}, "X and y have inconsistent numbers of samples: 10 and 9"),
         ({"y": np.full(10, np.nan)}, "y contains NaN"),
         ({"y": np.ones((10, 2, 2))}, "dim 3"),
-        ({"y": np.arange(10) * 1e200}, "X and y must be small enough"),
+        ({"y": np.arange(10) * 1e200}, "X and y must have squares within the range"),
+        ({"y": np.arange(10) * 1e-200}, "X and y must have squares within the range"),
+        ({"X": 1e-170 * np.eye(10)}, "X and y must have squares within the range"),
         ({"X": np.ones(10)}, "Expected 2D array"),
         ({"X": np.ma.masked_equal(np.eye(10), 1)}, "X must have no missing values"),
         ({"X": aslinearoperator(1j * np.eye(10))}, "X must be real"),
@@ -221,6 +223,10 @@ def test_bad_data_is_named(change, message):
     X, y = regression(10, 3)
     with pytest.raises(ValueError, match=message):
         VarProLasso().fit(**{"X": X, "y": y} | change)
+
+
+def test_the_largest_alpha_gives_an_empty_model():
+    assert not VarProElasticNet(1e308).fit(*regression(10, 3)).coef_.any()
 
 
 def test_a_forced_factor_beyond_the_size_limit_is_refused():

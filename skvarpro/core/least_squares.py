@@ -39,15 +39,16 @@ class LeastSquares:
                 self.form_gram(moments)
             else:
                 self.correlation = design.correlate(self.target)
-            finite = isfinite(dot(self.correlation, self.correlation) + self.squared_norm)
+            squares = dot(self.correlation, self.correlation)
+        finite = isfinite(squares + self.squared_norm)
         seen = not design.drops_rows and (
             self.gram is not None or np.count_nonzero(self.target) == self.target.size
         )
         if not finite or not (seen or design.is_checked):
             design.check_finite()
         design.is_checked = True
-        if not finite:
-            raise ValueError("X and y must be small enough to be squared in float64: rescale them.")
+        if not finite or (min(squares, self.squared_norm) < 1e-280 and self.correlation.any()):
+            raise ValueError("X and y must have squares within the range of float64: rescale them.")
 
     def form_gram(self, moments: Moments | None = None) -> None:
         """Compute the whole Gram matrix, from the given moments if they are accurate."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from inspect import currentframe
 from itertools import takewhile
 from traceback import walk_stack
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +14,7 @@ from scipy.sparse.linalg import LinearOperator
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, assert_all_finite
+from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from skvarpro._typing import Array, MatrixLike
@@ -133,6 +134,7 @@ class PenalizedRegressor(LinearPredictor, ABC):
     standardize: bool
     warm_start: bool
 
+    __metadata_request__fit: ClassVar = {"check_input": UNUSED}
     # Whether the penalty ties the columns of a 2-D `y` together.
     _couples_targets = False
 

@@ -40,6 +40,8 @@ def check_design(X: MatrixLike, estimator: Any = None, reset: bool = True) -> Ma
     finite is left to its first product.
     """
     original = X
+    if hasattr(X, "iloc") and X.ndim == 2 and set(X.dtypes) <= set(_FLOATS):
+        X = X.to_numpy()
     if isinstance(X, LinearOperator):
         if np.issubdtype(X.dtype, np.complexfloating):
             raise ValueError(f"X must be real, got a LinearOperator of dtype {X.dtype}.")

@@ -14,6 +14,8 @@ from skvarpro.solvers.working_set import WorkingSetSolver
 SOLVERS = {"auto": WorkingSetSolver, "lbfgs": LbfgsSolver}
 # Coefficients that are collected before they are handed over.
 _MAX_HELD = 100_000
+# A larger `lam` could overflow, and changes nothing for data whose squares are finite.
+_HUGE = 1e300
 
 
 class Settings(NamedTuple):
@@ -59,6 +61,8 @@ def solve_path(
     problem: Problem, lams: Array, settings: Settings, start: Array | None = None
 ) -> Iterator[Solutions]:
     """Solve at each of the decreasing `lams`, starting from the coefficients `start`."""
+    if lams.item(0) > _HUGE:
+        lams = np.minimum(lams, _HUGE)
     if lams.item(-1) == 0:
         if lams[0]:
             yield from solve_path(problem, lams[lams > 0], settings, start)
