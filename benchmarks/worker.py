@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 from benchmarks.contenders import contenders_of
 
+_LONG_RUN = 10
+
 
 class Run(NamedTuple):
     """The best time of some repeats and the judge's objectives, or None for each.
@@ -49,7 +51,10 @@ class Worker:
 
 def _time(contender, case, options, patience, pipe):
     times = []
-    while not times or (sum(times) < patience and len(times) < 100):
+    # A first run may have compiled what the miniature did not, so only a long one stands alone.
+    while (
+        sum(times) <= (_LONG_RUN if patience and len(times) == 1 else patience) and len(times) < 100
+    ):
         start = perf_counter()
         coefs = contender(case, **options)
         times.append(perf_counter() - start)
