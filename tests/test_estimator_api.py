@@ -56,8 +56,7 @@ def test_scikit_learn_checks(estimator, check):
 def test_every_parameter_of_scikit_learn_is_taken(name):
     ours = getattr(skvarpro, name if name.endswith("path") else f"VarPro{name}")
     theirs = inspect.signature(getattr(linear_model, name)).parameters.keys()
-    # Before 1.9, the CV classes have a count that `alphas` has since replaced.
-    assert theirs - {"n_alphas"} <= inspect.signature(ours).parameters.keys()
+    assert theirs <= inspect.signature(ours).parameters.keys()
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])

@@ -192,6 +192,8 @@ class SparseDesign(Design):
     def prefers_gram(self, n_columns: int, n_passes: float) -> bool:
         if self.n_features > min(self.n_samples, MAX_FACTOR_SIZE):
             return False
+        if self.X.format == "csc" and n_passes <= 3:  # a few columns beat converting to rows
+            n_passes = 3 if 4 * n_columns > self.n_features else 0
         cost = self.X.nnz**2 / (2 * self.X.shape[0]) + 6 * self.n_features**2
         return SPARSE_ENTRY * cost <= 4 * n_passes * self.pass_cost
 
