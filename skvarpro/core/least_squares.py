@@ -76,11 +76,10 @@ class LeastSquares:
 
 
 class Fit(NamedTuple):
-    """How coefficients fit the data. `residual` is None if only a Gram matrix was used."""
+    """How coefficients fit the data."""
 
     squared_error: float
     correlation: Array
-    residual: Array | None
 
 
 class Subproblem:
@@ -192,9 +191,9 @@ class Subproblem:
         if self.uses_gram:
             correlation = self.correlation_from_gram(coef)
             error = self.whole.squared_norm - dot(coef, self.correlation + correlation)
-            return Fit(max(error, 0.0), correlation, None)
+            return Fit(max(error, 0.0), correlation)
         residual = self.residual(coef)
-        return Fit(dot(residual, residual), self.columns.correlate(residual), residual)
+        return Fit(dot(residual, residual), self.columns.correlate(residual))
 
     def correlation_from_gram(self, coef: Array) -> Array:
         """Return the correlations of the residual, without forming it."""

@@ -83,11 +83,9 @@ class ActiveSet(KinkedQuadratic):
             return setup, each + factor
         return setup + (0 if self.members.size else factor), each
 
-    def solve(
-        self, working_set: WorkingSet, coef: Array, lams: Array, tol: float
-    ) -> tuple[Array, bool]:
-        """Move `coef` to the minimisers for some leading `lams`; return them, and True."""
+    def solve(self, working_set: WorkingSet, coef: Array, lams: Array, tol: float) -> Array:
+        """Move `coef` to the minimisers for `lams`, and return them."""
         data, penalty = working_set.data, working_set.penalty
         ridge = np.zeros(coef.size) if penalty.ridge is None else penalty.ridge
         pull = data.correlation_from_gram(coef)
-        return self.minimize(data.gram, ridge, penalty.slopes, coef, pull, lams), True
+        return self.minimize(data.gram, ridge, penalty.slopes, coef, pull, lams)

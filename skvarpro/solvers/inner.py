@@ -108,7 +108,8 @@ class InnerSolver:
         if isinstance(self.exact, Newton):
             self.extrapolation.advance(penalty, coef, lams.item(0))
         # This close, finishing costs less than starting again in the next round.
-        return self.exact.solve(working_set, coef, lams, min(tol, self.tol) if tol < 0.01 else tol)
+        tol = min(tol, self.tol) if tol < 0.01 else tol
+        return self.exact.solve(working_set, coef, lams, tol), True
 
     def _may_descend(self, budget: float) -> bool:
         if self.linear_solver != "auto" or self._tightening < 1:

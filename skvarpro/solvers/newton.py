@@ -52,10 +52,8 @@ class Newton:
         setup = working_set.data.gram_cost / 2 if linear_solver == FeatureSystem.name else 0.0
         return setup, step_cost * (1 + self._steps)
 
-    def solve(
-        self, working_set: WorkingSet, coef: Array, lams: Array, tol: float
-    ) -> tuple[Array, bool]:
-        """Move `coef` to the minimiser for `lams[0]`; return it, and True."""
+    def solve(self, working_set: WorkingSet, coef: Array, lams: Array, tol: float) -> Array:
+        """Move `coef` to the minimiser for `lams[0]`, and return it."""
         bilevel = Bilevel(working_set, lams.item(0), self._plan(working_set, coef)[1], coef)
         eta = working_set.penalty.norms(coef)
         current, least, data = bilevel(eta), np.inf, working_set.data
@@ -79,7 +77,7 @@ class Newton:
             (eta, current), least = step, min(least, error)
         self._steps = (self._steps + count) / 2
         coef[...] = current.coef
-        return coef[None].copy(), True
+        return coef[None].copy()
 
 
 class _Model:
