@@ -7,3 +7,5 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 # Dense, sparse, DataFrame or LinearOperator: they have no common base class.
 MatrixLike: TypeAlias = Any
+# A NumPy array or a torch tensor, for code that uses only what the two have in common.
+ArrayOrTensor: TypeAlias = Any

@@ -1,0 +1,1 @@
+"""Linear operators on images and graphs: blur and differences."""
