@@ -108,7 +108,7 @@ class Box(Constraint):
     Examples
     --------
     >>> Box(0, 1).prox([-1.0, 0.5, 0.9], 0.01).round(4)
-    array([0.0098, 0.5   , 0.846 ])
+    array([0.0098, 0.5   , 0.8466])
     """
 
     def __init__(self, lower: ArrayOrTensor = 0.0, upper: ArrayOrTensor = 1.0) -> None:

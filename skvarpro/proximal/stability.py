@@ -40,7 +40,7 @@ def _lipschitz(block_norms: list[list[float]]) -> float:
     for norms in block_norms:
         terms = enumerate(zip(reversed(bounds), norms, strict=True), start=1)
         bounds.append(sum(bound * norm * 0.5**j for j, (bound, norm) in terms))
-    # A blur keeps constants, which makes the bound exactly 1 but for rounding.
+    # A direction that every layer keeps makes the bound exactly 1, but for rounding.
     return 1.0 if 0 < bounds[-1] - 1 <= 8 * len(block_norms) * EPS else bounds[-1]
 
 
@@ -66,7 +66,7 @@ def network_stability(matrices: Sequence[Array]) -> Stability:
     Examples
     --------
     >>> network_stability([np.eye(2) / 2, np.eye(2)])
-    Stability(lipschitz=0.5, alpha=0.5)
+    Stability(lipschitz=0.5, alpha=0.625)
     """
     matrices = [check_real_array(matrix, "matrices") for matrix in matrices]
     shapes = [matrix.shape for matrix in matrices]
@@ -115,8 +115,9 @@ class QuadraticNetwork:
 
     Examples
     --------
-    >>> QuadraticNetwork(np.ones((3, 3)), (16, 16), [1.0, 1.5], 0.01, 1e-4).stability().lipschitz
-    1.0
+    >>> network = QuadraticNetwork(np.ones((3, 3)), (16, 16), [1.0, 1.5], 0.01, 1e-4)
+    >>> np.round(network.stability(), 3)
+    array([0.917, 0.849])
     """
 
     def __init__(

@@ -15,7 +15,12 @@ from skvarpro.unrolled.inference import Scene
 from skvarpro.unrolled.noise import describe_noise
 from skvarpro.unrolled.observation import NO_BOUNDS, Observation
 from skvarpro.unrolled.regularizer import STRIDE
-from skvarpro.unrolled.simulation import add_camera_noise, random_crop, random_kernel
+from skvarpro.unrolled.simulation import (
+    add_camera_noise,
+    brighten_highlights,
+    random_crop,
+    random_kernel,
+)
 
 
 class Batch(NamedTuple):
@@ -74,7 +79,11 @@ class SimulatedBatches(Batches):
         grid = (self.side, self.side)
         sharp = random_crop(rng, self.photos[rng.integers(len(self.photos))], self.side)
         kernel = random_kernel(rng, self.side) if self.kernel is None else self.kernel
-        clean = convolve(sharp, transfer(kernel, grid, np.float32))
+        is_burnt = self.noise is None and rng.uniform() < 0.04
+        scene = brighten_highlights(rng, sharp) if is_burnt else sharp
+        clean = convolve(scene, transfer(kernel, grid, np.float32))
+        if is_burnt:
+            sharp, clean = scene.clip(max=1), clean.clip(max=1)
         if self.noise is None:
             blurred = add_camera_noise(rng, clean)
         else:

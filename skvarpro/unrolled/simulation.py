@@ -41,6 +41,13 @@ def random_crop(rng: Generator, photo: Array, side: int) -> Array:
     return crop
 
 
+def brighten_highlights(rng: Generator, crop: Array) -> Array:
+    """Return a scene whose brightest parts are beyond white, as lamps and the sky are."""
+    knee = float(np.quantile(crop[:, ::4, ::4], 1 - _log_uniform(rng, 0.003, 0.3))) + 1e-3
+    scene = crop / max(knee, 0.5)
+    return (scene + _log_uniform(rng, 0.5, 10) * (scene - 1).clip(min=0)).clip(max=4)
+
+
 def random_kernel(rng: Generator, image_side: int) -> Array:
     """Return a Gaussian, box, disc, straight or shaken blur, from 3 to 65 pixels wide."""
     largest = min(_MAX_KERNEL_SIDE, image_side // 2 + 1)
