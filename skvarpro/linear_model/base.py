@@ -2,11 +2,12 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from inspect import currentframe
 from itertools import takewhile
+from math import prod
 from traceback import walk_stack
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -20,21 +21,14 @@ from sklearn.utils.validation import check_is_fitted
 from skvarpro._typing import Array, MatrixLike
 from skvarpro.core.designs import Design, make_design
 from skvarpro.core.least_squares import LeastSquares
-from skvarpro.core.linalg import matmul
-from skvarpro.core.penalties import Penalty
-from skvarpro.core.problem import Problem
+from skvarpro.linear_model.folds import DesignFolds, Folds, Splits
 from skvarpro.linear_model.inputs import Inputs, check_design, check_inputs
 from skvarpro.linear_model.parameters import check_flag, check_inert, check_number, check_settings
 from skvarpro.linear_model.penalty_weights import Features
-from skvarpro.solvers import Outcome, Settings, Solutions, solve_path
+from skvarpro.solvers import Outcome, Regression, Settings, Solutions
 
-
-def in_user_units(data: LeastSquares, solution: Solutions) -> tuple[Array, Array]:
-    """Return the values without standardisation, and the intercepts."""
-    design, values = data.design, solution.values
-    if design.standardize:
-        values = values / design.scales[solution.columns]
-    return values, data.offset - matmul(values, design.means[solution.columns, None])[..., 0]
+# Poses a model's problem on the data of a fit or of a fold.
+Pose: TypeAlias = Callable[[Any], Regression]
 
 
 def _caller_level() -> int:
@@ -67,7 +61,7 @@ class Prepared(NamedTuple):
 
     inputs: Inputs
     design: Design
-    penalty: Penalty
+    pose: Pose
     settings: Settings
 
 
@@ -125,11 +119,13 @@ class LinearPredictor(RegressorMixin, BaseEstimator):
 
 
 class PenalizedRegressor(LinearPredictor, ABC):
-    """Least squares with a penalty. Paths and cross-validation use the same three steps."""
+    """A model with an `alpha`. Fits, paths and cross-validation ask it only for its problem.
+
+    A subclass writes `__init__` and `_formulate`. If its data is more than a design and its
+    targets, it also overrides `_prepare`, `_problems` and `_folds`.
+    """
 
     alpha: float
-    penalty_weights: Any
-    unpenalized: Any
     fit_intercept: bool
     standardize: bool
     warm_start: bool
@@ -139,8 +135,11 @@ class PenalizedRegressor(LinearPredictor, ABC):
     _couples_targets = False
 
     @abstractmethod
-    def _penalty(self) -> Penalty:
-        """Validate the penalty's parameters and build it, once the features are known."""
+    def _formulate(self) -> Pose:
+        """Validate the model's own parameters, once the features are known.
+
+        Return the function that makes its `Regression` from a `LeastSquares`.
+        """
 
     @property
     def _features(self) -> Features:
@@ -154,13 +153,25 @@ class PenalizedRegressor(LinearPredictor, ABC):
         standardize = check_flag(self.standardize, "standardize")
         inputs = check_inputs(X, y, sample_weight, self)
         design = make_design(inputs.X, inputs.weights, center=center, standardize=standardize)
-        return Prepared(inputs, design, self._penalty(), settings)
+        return Prepared(inputs, design, self._formulate(), settings)
 
-    def _problems(self, data: LeastSquares, penalty: Penalty) -> list[Problem]:
-        """Return one problem, or one for each target if the penalty treats them apart."""
+    def _problems(self, prepared: Prepared, n_passes: float) -> list[Regression]:
+        """Return one problem, or one for each target if the model treats them apart.
+
+        Their solves are expected to make `n_passes` passes over the design.
+        """
+        data = LeastSquares(prepared.design, prepared.inputs.y, n_passes)
         if data.target.ndim == 1 or self._couples_targets:
-            return [Problem(data, penalty)]
-        return [Problem(data.single(task), penalty) for task in range(len(data.target))]
+            return [prepared.pose(data)]
+        return [prepared.pose(data.single(task)) for task in range(len(data.target))]
+
+    def _folds(self, prepared: Prepared, splits: Splits, n_passes: float) -> Folds:
+        """Return the data of a cross-validation, with `n_passes` expected in each fold."""
+        return DesignFolds(prepared.design, prepared.inputs.y, splits, n_passes)
+
+    def _coef_shape(self, problems: list[Regression], inputs: Inputs) -> tuple[int, ...]:
+        """Return the shape of the coefficients of all the problems together."""
+        return (() if self._couples_targets else inputs.y.shape[:-1]) + problems[0].shape
 
     def fit(
         self, X: MatrixLike, y: Any, sample_weight: Any = None, check_input: bool = True
@@ -183,45 +194,48 @@ class PenalizedRegressor(LinearPredictor, ABC):
         self
             The fitted estimator.
         """
-        alpha = check_number(self.alpha, "alpha")
         warm_start = check_flag(self.warm_start, "warm_start")
-        inputs, design, penalty, settings = self._prepare(X, y, sample_weight)
+        prepared = self._prepare(X, y, sample_weight)
+        inputs, settings, alphas = prepared.inputs, prepared.settings, self._alphas(prepared)
         n_fits = 1 if self._couples_targets else inputs.y.size // inputs.y.shape[-1]
-        problems = self._problems(LeastSquares(design, inputs.y, 3 * n_fits), penalty)
+        problems = self._problems(prepared, 3 * n_fits)
         starts = self._starts(problems, vars(self).get("coef_") if warm_start else None)
         solutions = [
-            next(solve_path(problem, np.array([alpha * design.n_samples]), settings, start))
+            next(problem.solve(alphas, settings, start))
             for problem, start in zip(problems, starts, strict=True)
         ]
         self._store(problems, solutions, inputs)
         warn_unless_converged([solution.outcomes[0] for solution in solutions], settings)
         return self
 
-    def _starts(self, problems: list[Problem], coef: Any) -> Sequence[Array | None]:
+    def _alphas(self, prepared: Prepared) -> Array:
+        """Return the path of one point that `fit` solves."""
+        return np.array([check_number(self.alpha, "alpha")])
+
+    def _starts(self, problems: list[Regression], coef: Any) -> Sequence[Array | None]:
         """Return where each problem starts: at its part of `coef`, if that fits."""
         if coef is None:
             return [None] * len(problems)
-        data, coef = problems[0].data, np.asarray(coef, dtype=np.float64)
-        fits = coef.shape[-1:] == (data.design.n_features,) and np.isfinite(coef).all()
-        if not fits or coef.size != len(problems) * data.correlation.size:
+        shape, coef = problems[0].shape, np.asarray(coef, dtype=np.float64)
+        fits = coef.shape[-1:] == shape[-1:] and np.isfinite(coef).all()
+        if not fits or coef.size != len(problems) * prod(shape):
             return [None] * len(problems)
-        if data.design.standardize:
-            coef = coef * data.design.scales
-        return list(coef.reshape(len(problems), *data.correlation.shape))
+        return list(coef.reshape(len(problems), *shape))
 
-    def _store(self, problems: list[Problem], solutions: list[Solutions], inputs: Inputs) -> None:
+    def _store(
+        self, problems: list[Regression], solutions: list[Solutions], inputs: Inputs
+    ) -> None:
         """Set the fitted attributes, in the shapes that scikit-learn gives them."""
-        data, dtype = problems[0].data, inputs.dtype
-        coef = np.zeros((len(problems), *data.correlation.shape), dtype)
-        intercept = np.zeros(coef.shape[:-1], dtype=dtype)
-        for index, (problem, solution) in enumerate(zip(problems, solutions, strict=True)):
-            values, intercept[index : index + 1] = in_user_units(problem.data, solution)
-            coef[index : index + 1, ..., solution.columns] = values
-        gaps = [solution.outcomes[0].gap / data.design.n_samples for solution in solutions]
+        coef = np.zeros((len(problems), *problems[0].shape), inputs.dtype)
+        intercept = np.zeros(coef.shape[:-1], inputs.dtype)
+        for index, solution in enumerate(solutions):
+            coef[index : index + 1, ..., solution.columns] = solution.values
+            intercept[index : index + 1] = solution.intercepts
+        gaps = [solution.outcomes[0].gap for solution in solutions]
         counts = [solution.outcomes[0].n_iter for solution in solutions]
-        single = len(problems) == 1
+        single, shape = len(problems) == 1, self._coef_shape(problems, inputs)
         self.coef_ = coef[0] if single else coef
-        self.intercept_ = intercept.reshape(inputs.y.shape[:-1])[()] if self.fit_intercept else 0.0
+        self.intercept_ = intercept.reshape(shape[:-1])[()] if self.fit_intercept else 0.0
         self.dual_gap_ = gaps[0] if single else np.array(gaps)
         self.n_iter_ = counts[0] if single else counts
 

@@ -17,13 +17,10 @@ from sklearn.utils.metadata_routing import (
 from sklearn.utils.validation import column_or_1d
 
 from skvarpro._typing import Array, MatrixLike
-from skvarpro.core.problem import Problem
 from skvarpro.linear_model.base import LinearPredictor, PenalizedRegressor, warn_unless_converged
-from skvarpro.linear_model.folds import Folds
 from skvarpro.linear_model.parameters import check_inert, check_option
 from skvarpro.linear_model.path import AlphaGrid, progress
 from skvarpro.linear_model.threads import share_blas_threads
-from skvarpro.solvers import solve_path
 
 
 class PenalizedRegressorCV(LinearPredictor):
@@ -77,15 +74,17 @@ class PenalizedRegressorCV(LinearPredictor):
         shared = {name: getattr(self, name) for name in names}
         candidates = self._candidates(shared)
         model = self._model(**candidates[0])
-        inputs, design, penalty, settings = model._prepare(X, y, sample_weight)
+        prepared = model._prepare(X, y, sample_weight)
+        inputs, settings = prepared.inputs, prepared.settings
         if not model._couples_targets and inputs.y.ndim > 1:
             inputs = inputs._replace(y=self._single_target(inputs.y.T))
-        penalties = [penalty]
-        penalties += [model.set_params(**other)._penalty() for other in candidates[1:]]
+        poses = [prepared.pose]
+        poses += [model.set_params(**other)._formulate() for other in candidates[1:]]
 
         splits = self._split(X, inputs.y.T, sample_weight, params)
-        folds = Folds(design, inputs.y, splits, grid.n_passes * len(penalties))
-        grids = [grid.values([Problem(folds.whole, penalty)]) for penalty in penalties]
+        folds = model._folds(prepared._replace(inputs=inputs), splits, grid.n_passes * len(poses))
+        problems = [pose(folds.whole) for pose in poses]
+        grids = [grid.values([problem]) for problem in problems]
         n_jobs = min(effective_n_jobs(self.n_jobs), len(folds.folds))
         errors, outcomes = [], []
         with (
@@ -93,7 +92,7 @@ class PenalizedRegressorCV(LinearPredictor):
             progress(len(folds.folds), "fold", self.verbose) as advance,
         ):
             results = Parallel(self.n_jobs, prefer="threads", return_as="generator")(
-                delayed(folds.validate)(fold, penalties, grids, settings) for fold in folds.folds
+                delayed(folds.validate)(fold, poses, grids, settings) for fold in folds.folds
             )
             for fold_errors, fold_outcomes in results:
                 errors.append(fold_errors)
@@ -103,9 +102,8 @@ class PenalizedRegressorCV(LinearPredictor):
         mse = np.moveaxis(np.array(errors), 0, -1)
         best, at_min, at_1se = _choose(mse)
         alpha = float(grids[best][at_min if rule == "min" else at_1se])
-        problem = Problem(folds.whole, penalties[best])
-        solution = next(solve_path(problem, np.array([alpha * design.n_samples]), settings))
-        model.set_params(**candidates[best])._store([problem], [solution], inputs)
+        solution = next(problems[best].solve(np.array([alpha]), settings))
+        model.set_params(**candidates[best])._store([problems[best]], [solution], inputs)
 
         self.__dict__.pop("feature_names_in_", None)
         fitted = {name: value for name, value in vars(model).items() if "_" in (name[0], name[-1])}

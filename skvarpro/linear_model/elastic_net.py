@@ -1,12 +1,14 @@
 """The Lasso and the elastic net."""
 
+from functools import partial
 from typing import Any
 
 from skvarpro.core.penalties import ElasticNetPenalty
-from skvarpro.linear_model.base import PenalizedRegressor
+from skvarpro.linear_model.base import PenalizedRegressor, Pose
 from skvarpro.linear_model.docstrings import with_shared_parts
 from skvarpro.linear_model.parameters import check_flag, check_number
 from skvarpro.linear_model.penalty_weights import column_weights
+from skvarpro.solvers.least_squares import PenalizedLeastSquares
 
 
 @with_shared_parts
@@ -43,6 +45,8 @@ class VarProElasticNet(PenalizedRegressor):
     """
 
     l1_ratio: float
+    penalty_weights: Any
+    unpenalized: Any
     positive: bool
 
     def __init__(
@@ -66,6 +70,9 @@ class VarProElasticNet(PenalizedRegressor):
         selection: str = "cyclic",
     ) -> None:
         self._set_parameters(locals())
+
+    def _formulate(self) -> Pose:
+        return partial(PenalizedLeastSquares, penalty=self._penalty())
 
     def _penalty(self) -> ElasticNetPenalty:
         return ElasticNetPenalty(

@@ -1,9 +1,11 @@
 """The folds of a cross-validation: views of one design that differ only in their weights."""
 
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,10 +14,9 @@ from skvarpro.core.designs import Design, make_design
 from skvarpro.core.designs.moments import Moments
 from skvarpro.core.least_squares import LeastSquares
 from skvarpro.core.linalg import MAX_FACTOR_SIZE
-from skvarpro.core.penalties import Penalty
-from skvarpro.core.problem import Problem
-from skvarpro.linear_model.base import in_user_units
-from skvarpro.solvers import Outcome, Settings, solve_path
+from skvarpro.solvers import Outcome, Regression, Settings
+
+Splits: TypeAlias = Iterable[tuple[Array, Array]]
 
 # Predictions that are held at once.
 _MAX_PREDICTIONS = 2**21
@@ -30,15 +31,13 @@ class Fold:
     held_out: Moments | None = None
 
 
-class Folds:
-    """A design with its splits, and `whole`, the data term of all its rows."""
+class Folds(ABC):
+    """Weighted rows with their splits, and `whole`, the data of a fit on all of them."""
 
-    def __init__(
-        self, design: Design, y: Array, splits: Iterable[tuple[Array, Array]], n_passes: float
-    ) -> None:
-        self.design, self.y, self.n_passes = design, y, n_passes
-        self.weights = np.ones(y.shape[-1]) if design.weights is None else design.weights
-        rows = np.arange(y.shape[-1])
+    whole: Any
+
+    def __init__(self, weights: Array, splits: Splits) -> None:
+        self.weights, rows = weights, np.arange(weights.size)
         self.folds = [Fold(_rows(rows, train), _rows(rows, test)) for train, test in splits]
         if not self.folds:
             raise ValueError("cv must give at least one split, got none.")
@@ -49,12 +48,52 @@ class Folds:
                         f"cv must leave samples of positive weight in every {name} set, got none"
                         f" in split {index}."
                     )
-        with np.errstate(all="ignore"):  # X is yet to be checked
-            self.total = self._share_moments()
-        self.whole = LeastSquares(design, y, moments=self.total)
 
     def _counts(self, *parts: Array) -> Array:
         return np.bincount(np.concatenate(parts), minlength=self.weights.size)
+
+    @abstractmethod
+    def _training_data(self, fold: Fold) -> Any:
+        """Return the like of `whole` for the training rows."""
+
+    @abstractmethod
+    def _errors(self, fold: Fold, columns: Array, coefs: Array, intercepts: Array) -> Array:
+        """Return the held-out error of each of several models on these columns."""
+
+    def validate(
+        self,
+        fold: Fold,
+        poses: list[Callable[[Any], Regression]],
+        grids: list[Array],
+        settings: Settings,
+    ) -> tuple[list[Array], list[Outcome]]:
+        """Return the held-out errors along the path of each problem, and the outcomes."""
+        data, errors, outcomes = self._training_data(fold), [], []
+        for pose, alphas in zip(poses, grids, strict=True):
+            problem = pose(data)
+            solutions = list(problem.solve(alphas, settings))
+            used = np.zeros(problem.shape[-1], dtype=bool)
+            used[np.concatenate([solution.columns for solution in solutions])] = True
+            positions = np.cumsum(used) - 1
+            coefs = np.zeros((alphas.size, *problem.shape[:-1], positions[-1] + 1))
+            intercepts = np.zeros(coefs.shape[:-1])
+            for solution in solutions:
+                coefs[solution.points, ..., positions[solution.columns]] = solution.values
+                intercepts[solution.points] = solution.intercepts
+                outcomes += solution.outcomes
+            errors.append(self._errors(fold, np.flatnonzero(used), coefs, intercepts))
+        return errors, outcomes
+
+
+class DesignFolds(Folds):
+    """The folds of one design, judged by their mean squared errors."""
+
+    def __init__(self, design: Design, y: Array, splits: Splits, n_passes: float) -> None:
+        super().__init__(np.ones(y.shape[-1]) if design.weights is None else design.weights, splits)
+        self.design, self.y, self.n_passes = design, y, n_passes
+        with np.errstate(all="ignore"):  # X is yet to be checked
+            self.total = self._share_moments()
+        self.whole = LeastSquares(design, y, moments=self.total)
 
     def _share_moments(self) -> Moments | None:
         """On tall data, form the held-out moments of each fold, and return the total."""
@@ -78,32 +117,13 @@ class Folds:
             fold.held_out = part
         return total
 
-    def validate(
-        self, fold: Fold, penalties: list[Penalty], grids: list[Array], settings: Settings
-    ) -> tuple[list[Array], list[Outcome]]:
-        """Return the held-out mean squared errors along each penalty's path, and the outcomes."""
+    def _training_data(self, fold: Fold) -> LeastSquares:
         moments = None
         if self.total is not None and fold.held_out is not None:
             moments = self.total - fold.held_out
             moments = moments if moments.is_accurate(self.design.center, self.total) else None
         design = self.design.reweighted(self.weights * self._counts(fold.train))
-        data = LeastSquares(design, self.y, self.n_passes, moments)
-        errors, outcomes = [], []
-        for penalty, alphas in zip(penalties, grids, strict=True):
-            lams = alphas * design.n_samples
-            solutions = list(solve_path(Problem(data, penalty), lams, settings))
-            used = np.zeros(design.n_features, dtype=bool)
-            used[np.concatenate([solution.columns for solution in solutions])] = True
-            positions = np.cumsum(used) - 1
-            coefs = np.zeros((alphas.size, *self.y.shape[:-1], positions[-1] + 1))
-            intercepts, part = np.zeros(coefs.shape[:-1]), slice(0, 0)
-            for solution in solutions:
-                part = slice(part.stop, part.stop + len(solution.outcomes))
-                values, intercepts[part] = in_user_units(data, solution)
-                coefs[part, ..., positions[solution.columns]] = values
-                outcomes += solution.outcomes
-            errors.append(self._errors(fold, np.flatnonzero(used), coefs, intercepts))
-        return errors, outcomes
+        return LeastSquares(design, self.y, self.n_passes, moments)
 
     def _errors(self, fold: Fold, columns: Array, coefs: Array, intercepts: Array) -> Array:
         if fold.held_out is not None:

@@ -1,12 +1,14 @@
 """The group Lasso, with its sparse-group and overlapping forms."""
 
+from functools import partial
 from typing import Any
 
-from skvarpro.core.penalties import Penalty
+from skvarpro.linear_model.base import Pose
 from skvarpro.linear_model.cv import PenalizedRegressorCV
 from skvarpro.linear_model.docstrings import with_shared_parts
 from skvarpro.linear_model.grouped import GroupedRegressor, ReportsGroups
 from skvarpro.linear_model.parameters import check_flag, check_number
+from skvarpro.solvers.least_squares import PenalizedLeastSquares
 
 
 @with_shared_parts
@@ -68,10 +70,11 @@ class VarProGroupLasso(GroupedRegressor):
     ) -> None:
         self._set_parameters(locals())
 
-    def _penalty(self) -> Penalty:
-        return self._group_penalty(
+    def _formulate(self) -> Pose:
+        penalty = self._group_penalty(
             check_number(self.l1_ratio, "l1_ratio", upper=1), check_flag(self.positive, "positive")
         )
+        return partial(PenalizedLeastSquares, penalty=penalty)
 
 
 @with_shared_parts

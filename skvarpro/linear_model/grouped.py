@@ -6,12 +6,11 @@ import numpy as np
 
 from skvarpro._typing import Array
 from skvarpro.core.penalties import ElasticNetPenalty, GroupPenalty, Penalty
-from skvarpro.core.problem import Problem
 from skvarpro.linear_model.base import PenalizedRegressor
 from skvarpro.linear_model.groups import Grouping, check_groups
 from skvarpro.linear_model.inputs import Inputs
 from skvarpro.linear_model.penalty_weights import check_penalty_weights
-from skvarpro.solvers import Solutions
+from skvarpro.solvers import Regression, Solutions
 
 
 class ReportsGroups:
@@ -29,6 +28,8 @@ class GroupedRegressor(ReportsGroups, PenalizedRegressor):
     """Builds a penalty from `groups`, `penalty_weights` and `unpenalized`."""
 
     groups: Any
+    penalty_weights: Any
+    unpenalized: Any
 
     def _group_penalty(self, l1_ratio: float = 0.0, positive: bool = False) -> Penalty:
         features = self._features
@@ -52,6 +53,7 @@ class GroupedRegressor(ReportsGroups, PenalizedRegressor):
             weights = np.append(weights[self._term_groups], 0.0)
             sizes = np.append(sizes[self._term_groups], free.size)
 
+        self._overlaps = sizes.sum() > features.count
         if not self._couples_targets and (
             l1_ratio == 1 or sizes.size == sizes.sum() == features.count
         ):
@@ -62,10 +64,12 @@ class GroupedRegressor(ReportsGroups, PenalizedRegressor):
             weights, sizes, members, l1_ratio, positive, multi_task=self._couples_targets
         )
 
-    def _store(self, problems: list[Problem], solutions: list[Solutions], inputs: Inputs) -> None:
+    def _store(
+        self, problems: list[Regression], solutions: list[Solutions], inputs: Inputs
+    ) -> None:
         super()._store(problems, solutions, inputs)
         grouping = self._grouping
-        if problems[0].penalty.overlaps:  # a shared column does not make all its groups active
+        if self._overlaps:  # a shared column does not make all its groups active
             terms = np.unique(np.concatenate([solution.active_terms for solution in solutions]))
             self.active_groups_ = self._term_groups[terms[terms < self._term_groups.size]]
         else:

@@ -1,15 +1,16 @@
 """The multi-task Lasso."""
 
+from functools import partial
 from typing import Any
 
 from sklearn.utils import Tags
 
 from skvarpro._typing import MatrixLike
-from skvarpro.core.penalties import Penalty
-from skvarpro.linear_model.base import Prepared
+from skvarpro.linear_model.base import Pose, Prepared
 from skvarpro.linear_model.cv import PenalizedRegressorCV
 from skvarpro.linear_model.docstrings import with_shared_parts
 from skvarpro.linear_model.grouped import GroupedRegressor, ReportsGroups
+from skvarpro.solvers.least_squares import PenalizedLeastSquares
 
 
 class _NeedsSeveralTargets:
@@ -83,8 +84,8 @@ class VarProMultiTaskLasso(_NeedsSeveralTargets, GroupedRegressor):
             )
         return prepared
 
-    def _penalty(self) -> Penalty:
-        return self._group_penalty()
+    def _formulate(self) -> Pose:
+        return partial(PenalizedLeastSquares, penalty=self._group_penalty())
 
 
 @with_shared_parts

@@ -9,11 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skvarpro._typing import Array, MatrixLike
-from skvarpro.core.least_squares import LeastSquares
-from skvarpro.core.problem import Problem
-from skvarpro.linear_model.base import PenalizedRegressor, in_user_units, warn_unless_converged
+from skvarpro.linear_model.base import PenalizedRegressor, warn_unless_converged
 from skvarpro.linear_model.parameters import check_count, check_number
-from skvarpro.solvers import Outcome, lam_max, solve_path
+from skvarpro.solvers import Outcome, Regression
 
 
 class RegularizationPath(NamedTuple):
@@ -39,8 +37,8 @@ def progress(total: int, unit: str, verbose: Any) -> Iterator[Callable[[int], An
         yield bar.update
 
 
-def _largest_alpha(problems: list[Problem]) -> float:
-    return max(lam_max(problem) for problem in problems) / problems[0].data.design.n_samples
+def _largest_alpha(problems: list[Regression]) -> float:
+    return max(problem.alpha_max() for problem in problems)
 
 
 class AlphaGrid:
@@ -66,7 +64,7 @@ class AlphaGrid:
         """How many passes over the design a path is expected to cost."""
         return 3 + 0.6 * self.size
 
-    def values(self, problems: list[Problem]) -> Array:
+    def values(self, problems: list[Regression]) -> Array:
         """Return the decreasing grid for these problems."""
         if self.given is not None:
             return self.given
@@ -91,35 +89,33 @@ def trace_path(
     verbose: Any = False,
 ) -> tuple[RegularizationPath, list[Outcome]]:
     """Return the path of `model`, which this alters, and the outcome of each solve."""
-    inputs, design, penalty, settings = model._prepare(X, y, sample_weight)
-    problems = model._problems(LeastSquares(design, inputs.y, grid.n_passes), penalty)
-    alphas, shape = grid.values(problems), inputs.y.shape[:-1]
-    starts = [None] if coef_init is None else model._starts(problems, coef_init)
+    prepared = model._prepare(X, y, sample_weight)
+    problems, dtype = model._problems(prepared, grid.n_passes), prepared.inputs.dtype
+    alphas, shape = grid.values(problems), model._coef_shape(problems, prepared.inputs)
+    starts = model._starts(problems, coef_init)
     if coef_init is not None and starts[0] is None:
         raise ValueError(
-            f"coef_init must be finite and have shape {(*shape, design.n_features)},"
-            f" got shape {np.shape(coef_init)}."
+            f"coef_init must be finite and have shape {shape}, got shape {np.shape(coef_init)}."
         )
-    coefs = np.zeros((len(problems), *problems[0].data.correlation.shape, grid.size), inputs.dtype)
-    intercepts = np.zeros((*coefs.shape[:-2], grid.size), inputs.dtype)
+    coefs = np.zeros((len(problems), *problems[0].shape, grid.size), dtype)
+    intercepts = np.zeros((*coefs.shape[:-2], grid.size), dtype)
     outcomes: list[Outcome] = []
     with progress(grid.size * len(problems), "alpha", verbose) as advance:
         for task, problem in enumerate(problems):
-            part, by_alpha = slice(0, 0), np.moveaxis(coefs[task], -1, 0)
-            for solution in solve_path(problem, alphas * design.n_samples, settings, starts[0]):
-                part = slice(part.stop, part.stop + len(solution.outcomes))
-                values, intercepts[task].T[part] = in_user_units(problem.data, solution)
-                by_alpha[part, ..., solution.columns] = values
+            by_alpha = np.moveaxis(coefs[task], -1, 0)
+            for solution in problem.solve(alphas, prepared.settings, starts[task]):
+                by_alpha[solution.points, ..., solution.columns] = solution.values
+                intercepts[task].T[solution.points] = solution.intercepts
                 outcomes += solution.outcomes
                 advance(len(solution.outcomes))
-    gaps = np.array([outcome.gap for outcome in outcomes]) / design.n_samples
+    gaps = np.array([outcome.gap for outcome in outcomes])
     path = RegularizationPath(
         alphas,
-        coefs.reshape(*shape, design.n_features, grid.size),
-        intercepts.reshape(*shape, grid.size),
+        coefs.reshape(*shape, grid.size),
+        intercepts.reshape(*shape[:-1], grid.size),
         gaps.reshape(-1, grid.size) if len(problems) > 1 else gaps,
     )
-    warn_unless_converged(outcomes, settings)
+    warn_unless_converged(outcomes, prepared.settings)
     return path, outcomes
 
 
@@ -187,5 +183,4 @@ def alpha_max(estimator: Any, X: MatrixLike, y: Any, *, sample_weight: Any = Non
     3.0
     """
     model = _scratch_copy(estimator)
-    inputs, design, penalty, _ = model._prepare(X, y, sample_weight)
-    return _largest_alpha(model._problems(LeastSquares(design, inputs.y, 0), penalty))
+    return _largest_alpha(model._problems(model._prepare(X, y, sample_weight), 0))

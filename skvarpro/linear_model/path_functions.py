@@ -1,5 +1,6 @@
 """`lasso_path` and `enet_path`, with scikit-learn's arguments and results."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from skvarpro.core.penalties import GroupPenalty
 from skvarpro.linear_model.base import Prepared
 from skvarpro.linear_model.elastic_net import VarProElasticNet
 from skvarpro.linear_model.path import AlphaGrid, trace_path
+from skvarpro.solvers.least_squares import PenalizedLeastSquares
 
 _PARAMS = (
     *("tol", "max_iter", "solver", "linear_solver", "selection", "random_state"),
@@ -23,15 +25,15 @@ class _MultiTaskElasticNet(VarProElasticNet):
 
     def _prepare(self, X: MatrixLike, y: Any, sample_weight: Any) -> Prepared:
         prepared = super()._prepare(X, y, sample_weight)
-        single = prepared.penalty
         if prepared.inputs.y.ndim == 1:
             return prepared
+        single = self._penalty()
         if single.positive:
             raise ValueError("positive=True is not allowed for multi-output y (y.ndim != 1).")
         penalty = GroupPenalty(
             single.weights, single.sizes, threshold=single.threshold, multi_task=True
         )
-        return prepared._replace(penalty=penalty)
+        return prepared._replace(pose=partial(PenalizedLeastSquares, penalty=penalty))
 
 
 def enet_path(
