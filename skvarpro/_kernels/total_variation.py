@@ -37,7 +37,7 @@ def _primal(state: Any, data: Any, grid: Any, step: Array, start: Any, count: An
     x, leap, q, _ = state
     y, lower, upper = data
     _, strides, scales, pad = grid
-    tau, _, theta, relaxation, shrink, limit = step[0], step[1], step[2], step[3], step[4], step[5]
+    tau, relaxation, shrink, limit = step[0], step[2], step[3], step[4]
     for c in range(len(x)):
         low, high = lower[c], upper[c]
         for j in range(count):
@@ -46,7 +46,7 @@ def _primal(state: Any, data: Any, grid: Any, step: Array, start: Any, count: An
             new = old + tau * _divergence(q, c, i, strides, scales)
             pull = min(max((new - target) * shrink, -limit), limit)
             new = min(max(new - pull if target == target else new, low), high)
-            leap[c, i] = new + theta * (new - old)
+            leap[c, i] = new + (new - old)
             x[c, i] = new + relaxation * (new - old)
 
 
@@ -54,7 +54,7 @@ def _primal(state: Any, data: Any, grid: Any, step: Array, start: Any, count: An
 def _dual(state: Any, grid: Any, radius: Any, step: Array, start: Any, count: Any) -> None:
     _, leap, q, norms = state
     inside, strides, scales, pad = grid
-    sigma, relaxation = step[1], step[3]
+    sigma, relaxation = step[1], step[2]
     if len(leap) == 1:  # one pass instead of four
         row = leap[0]
         for j in range(count):
@@ -93,6 +93,9 @@ def _dual(state: Any, grid: Any, radius: Any, step: Array, start: Any, count: An
 @kernel
 def primal_dual_steps(state: Any, data: Any, grid: Any, radius: Any, steps: Array) -> None:
     """Take one step for each row of `steps`, all in one pass over memory.
+
+    A row holds the two step sizes, the over-relaxation, and the loss's prox: that moves a value
+    towards its target by a share of the distance, up to a limit.
 
     Each step follows the one before it at the distance of the largest stride, on data that is
     still in the cache.

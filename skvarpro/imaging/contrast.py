@@ -5,21 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from skvarpro._typing import Array
-from skvarpro.core.noise import MEDIAN_MAGNITUDE, haar_band
+from skvarpro.core.noise import haar_band, haar_deviation
 
 # An image with a narrower range than this is stretched, like any not in [0, 1], to the second.
 _LEAST_SPAN, _STRETCHED_SPAN = 0.25, 0.7
-_SAMPLE_ROWS = 256
 
 
 def is_in_unit_range(planes: Array) -> bool:
     """Return whether an image lies in [0, 1] but for its noise."""
     if planes.min() >= 0 and planes.max() <= 1:
         return True
-    rows = planes[:, max(0, planes.shape[1] - _SAMPLE_ROWS) // 2 :][:, :_SAMPLE_ROWS]
-    noise = np.median(abs(haar_band(rows))) / MEDIAN_MAGNITUDE
     means = haar_band(haar_band(planes, sign=1), sign=1) / 4
-    slack = min(1e-3 + 1.5 * noise, 0.25)  # six deviations of a mean of 16 pixels
+    slack = min(1e-3 + 1.5 * haar_deviation(planes), 0.25)  # six deviations of a mean of 16 pixels
     return bool(-slack <= means.min() and means.max() <= 1 + slack and planes.max() < 2)
 
 

@@ -98,3 +98,44 @@ class Frame(NamedTuple):
                 _, after, before, _ = np.split(margin, [1, width + 1 - width // 2, -1], axis)
                 images = np.concatenate([before, images, after], axis)
         return images
+
+
+class Identity:
+    """What is observed of a scene when there is no blur."""
+
+    #: The index of the observed image in the scene.
+    window: tuple[Any, ...] = (...,)
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.scene_shape = shape
+
+    def apply(self, scene: Array) -> Array:
+        return scene
+
+    def adjoint(self, image: Array) -> Array:
+        return image
+
+
+class Blur(Identity):
+    """A blur. With open borders, the scene is larger than the image by the kernel's reach."""
+
+    def __init__(self, shape: tuple[int, ...], kernel: Array, is_open: bool) -> None:
+        self.radii = [side // 2 * is_open for side in kernel.shape]
+        super().__init__(tuple(n + 2 * r for n, r in zip(shape, self.radii, strict=True)))
+        self.window = Frame(shape, self.scene_shape).window
+        self.grid = Frame.around(shape, kernel).grid if is_open else shape
+        #: The index of the scene in the periodic grid.
+        self.scene = (..., *map(slice, self.scene_shape))
+        self.eigenvalues = transfer(kernel, self.grid)
+
+    def on_grid(self, values: Array, index: tuple[Any, ...]) -> Array:
+        """Return the scene or the image on the grid, with zeros around."""
+        padded = np.zeros((len(values), *self.grid))
+        padded[index] = values
+        return padded
+
+    def apply(self, scene: Array) -> Array:
+        return convolve(self.on_grid(scene, self.scene), self.eigenvalues)[self.window]
+
+    def adjoint(self, image: Array) -> Array:
+        return convolve(self.on_grid(image, self.window), self.eigenvalues.conj())[self.scene]

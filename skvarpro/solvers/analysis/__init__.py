@@ -1,0 +1,1 @@
+"""Algorithms for the analysis problems. Each yields candidates with their iteration counts."""

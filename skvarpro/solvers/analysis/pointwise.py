@@ -1,0 +1,98 @@
+"""Restoration without blur: compiled, over-relaxed steps of Chambolle and Pock (2011)."""
+
+from collections.abc import Iterator
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from skvarpro._kernels.total_variation import CHUNK, objective_and_gap, primal_dual_steps
+from skvarpro._typing import Array
+from skvarpro.core.analysis.base import Candidate
+from skvarpro.core.analysis.restoration import Restoration
+
+_RELAXATION = 0.9
+# The steps are balanced so that the loss's part of the gap is this many times the variation's.
+_DENOISING_BALANCE, _OTHER_BALANCE = 0.06, 10.0
+# The steps that share a pass over memory keep this many bytes in the cache.
+_CACHE_BYTES = 2**22
+# A quarter of the spacing of float32 over that of float64, for values within ±1/2.
+_SINGLE_FLOOR = 2.0**27
+_FLAT_TRIAL = 400
+
+
+class _Arrays:
+    """The problem and the iterates in one precision, laid out for the kernels."""
+
+    def __init__(self, problem: Restoration, x: Array, q: Array | float, dtype: Any) -> None:
+        shape, n_channels = problem.gradient.shape, len(problem.y)
+        strides = np.cumprod([1, *shape[:0:-1]], dtype=np.uint64)[::-1]
+        inside = np.zeros(shape, np.uint8)
+        for axis in range(len(shape)):
+            np.moveaxis(inside, axis, 0)[:-1] |= 1 << axis
+        pad, y = int(strides[0]), problem.y.reshape(n_channels, -1).astype(dtype, copy=False)
+        # Clipping to the range of the data lowers both terms, and bounds the dual objective.
+        lower, upper = (
+            extreme.reduce(y, axis=1)
+            .clip(problem.lower.ravel(), problem.upper.ravel())
+            .astype(dtype)
+            for extreme in (np.fmin, np.fmax)
+        )
+        padded = np.zeros((2, n_channels, inside.size + 2 * pad), dtype)
+        fields = np.zeros((len(shape), *padded.shape[1:]), dtype)
+        self.x, self.q = padded[0, :, pad:-pad], fields[..., pad:-pad]
+        self.q[:] = q
+        np.fmin(x.reshape(y.shape), upper[:, None], out=self.x)
+        self.state = (padded[0], padded[1], fields, np.zeros(CHUNK, dtype))
+        self.data = (y, lower, upper)
+        scales = tuple(map(dtype, problem.gradient.scales))
+        self.grid = (inside.ravel(), tuple(strides), scales, strides[0])
+        bytes_per_step = max(pad, CHUNK) * n_channels * (3 + len(shape)) * y.itemsize
+        self.depth = min(max(_CACHE_BYTES // bytes_per_step, 1), 32)
+        self.problem, self.dtype = problem, dtype
+        self.floor = problem.floor * (_SINGLE_FLOOR if dtype is np.float32 else 8)
+
+    def advance(self, tau: float, count: int) -> None:
+        problem = self.problem
+        sigma = 1 / (4 * tau * sum(scale**2 for scale in problem.gradient.scales))
+        pull = (1, tau) if problem.is_l1 else (tau / (1 + tau), inf)
+        steps = np.tile(np.array([tau, sigma, _RELAXATION, *pull], self.dtype), (count, 1))
+        steps[-1, 2] = 0  # so that both iterates end feasible
+        radius = self.dtype(problem.alpha * (1 - 4 * float(np.finfo(self.dtype).eps)))
+        for start in range(0, count, self.depth):
+            part = steps[start : start + self.depth]
+            primal_dual_steps(self.state, self.data, self.grid, radius, part)
+
+    def measure(self) -> tuple[float, float, float]:
+        x, _, q, norms = self.state
+        alpha, is_l1 = self.problem.alpha, self.problem.is_l1
+        return objective_and_gap(x, q, self.data, self.grid, alpha, is_l1, norms)
+
+
+def pointwise_iterates(problem: Restoration, max_iter: int) -> Iterator[tuple[Candidate, int]]:
+    """Work in float32 while that is accurate enough. A candidate holds until the next is made."""
+    y = problem.y
+    is_complete = not np.isnan(y.min())
+    is_denoising = is_complete and not problem.is_l1
+    start = y if is_complete else np.nan_to_num(y)
+    arrays = _Arrays(problem, start, 0.0, np.float32 if 1e-12 < problem.alpha < 1e6 else np.float64)
+    del start
+    tau = min(0.02 / problem.alpha, 0.5 if is_denoising else inf)
+    balance = _DENOISING_BALANCE if is_denoising else _OTHER_BALANCE
+    n_iter, record_gap, record_iter = 0, inf, 0
+    while True:
+        count = min(max(8, n_iter // 8), max_iter - n_iter)
+        arrays.advance(tau, count)
+        objective, variation_gap, loss_gap = arrays.measure()
+        gap, n_iter = max(variation_gap + loss_gap, 0), n_iter + count
+        is_single, x = arrays.dtype is np.float32, arrays.x.reshape(y.shape)
+        yield Candidate(x, objective, gap + is_single * arrays.floor, 8 * problem.floor), n_iter
+        if n_iter - count < _FLAT_TRIAL <= n_iter and (flat := problem.flat()).meets(1e-12):
+            yield flat, n_iter
+        if gap < 0.7 * record_gap:
+            record_gap, record_iter = gap, n_iter
+        if is_single and (gap <= arrays.floor or n_iter > 2 * record_iter + 200):
+            arrays = _Arrays(problem, x, arrays.q, np.float64)
+        if min(loss_gap, variation_gap) > arrays.floor / 16 or not is_denoising:
+            ratio = max(loss_gap, 1e-300) / max(variation_gap, 1e-300) / balance
+            tau *= min(max(ratio**0.25, 1 / 1.5), 1.5)
