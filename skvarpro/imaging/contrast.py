@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skvarpro._typing import Array
-from skvarpro.core.noise import haar_band, haar_deviation
+from skvarpro.core.noise import MEANS, haar_band, noise_deviation
 
 # An image with a narrower range than this is stretched, like any not in [0, 1], to the second.
 _LEAST_SPAN, _STRETCHED_SPAN = 0.25, 0.7
@@ -15,8 +15,8 @@ def is_in_unit_range(planes: Array) -> bool:
     """Return whether an image lies in [0, 1] but for its noise."""
     if planes.min() >= 0 and planes.max() <= 1:
         return True
-    means = haar_band(haar_band(planes, sign=1), sign=1) / 4
-    slack = min(1e-3 + 1.5 * haar_deviation(planes), 0.25)  # six deviations of a mean of 16 pixels
+    means = haar_band(haar_band(planes, MEANS), MEANS) / 4
+    slack = min(1e-3 + 1.5 * noise_deviation(planes), 0.25)  # six deviations of a mean of 16 pixels
     return bool(-slack <= means.min() and means.max() <= 1 + slack and planes.max() < 2)
 
 

@@ -6,19 +6,21 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from skvarpro._typing import Array
-from skvarpro.core.noise import MEDIAN_MAGNITUDE, haar_band
+from skvarpro.core.noise import DIAGONAL, MEANS, haar_band
 from skvarpro.unrolled.observation import NOISE_FLOOR, RESPONSE_SIDE, Observation
 
 # The level, then the logarithms of three ratios: chrominance to all noise, and fine to coarse
 # noise in luminance and in chrominance. JPEG leaves little fine noise, and grey no chrominance.
 NOISE_SIZE = 4
+# The median magnitude of a standard normal variable.
+_MEDIAN_MAGNITUDE = 0.6745
 _CELL = 8
 N_CELLS = RESPONSE_SIDE**2 // (2 * _CELL**2)
 
 
 def describe_noise(noise: Array) -> Array:
     """Return what `NoiseEstimator` should find in an image with this grey or RGB noise."""
-    bands = (haar_band(noise, sign=sign) for sign in (1, -1))
+    bands = (haar_band(noise, signs) for signs in (MEANS, DIAGONAL))
     powers = [(np.mean(band**2), np.mean(band.mean(axis=0) ** 2)) for band in bands]
     (coarse, coarse_luma), (fine, fine_luma) = powers
     total, luma, chroma, fine_luma, fine_chroma = NOISE_FLOOR**2 + np.array(
@@ -36,9 +38,9 @@ def describe_noise(noise: Array) -> Array:
 
 
 def haar_noise(images: Tensor, known: Tensor) -> Tensor:
-    """Return the median estimate of each image's noise, in a column."""
-    details = haar_band(images.masked_fill(known == 0, torch.nan)).abs().flatten(1)
-    return details.nanmedian(dim=1, keepdim=True).values / MEDIAN_MAGNITUDE
+    """Return the estimate of Donoho and Johnstone (1994) for each image, in a column."""
+    details = haar_band(images.masked_fill(known == 0, torch.nan), DIAGONAL).abs().flatten(1)
+    return details.nanmedian(dim=1, keepdim=True).values / _MEDIAN_MAGNITUDE
 
 
 def cell_means(spectra: Tensor) -> Tensor:

@@ -49,6 +49,12 @@ class Descent:
         self.objective, self.optimizer = objective, optimizer
         self.rate = optimizer.parameters[0].new_zeros(())
         self.graphs: dict[bool, tuple[torch.cuda.CUDAGraph, list[Tensor]]] = {}
+        self.modes: list[bool] = []
+
+    def expect(self, modes: list[bool]) -> None:
+        """Discard the graphs if they were recorded with other modules in training mode."""
+        if modes != self.modes:
+            self.modes, self.graphs = modes, {}
 
     def _step(self, inputs: list[Tensor], is_open: bool) -> None:
         with torch.enable_grad():

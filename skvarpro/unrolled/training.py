@@ -24,6 +24,7 @@ SCHEDULES = ("end_to_end", "layerwise")
 _N_VALIDATIONS = 10
 _CHECKPOINT_SECONDS = 60
 _RAMP_STEPS = 50
+_NORM_STEPS = 200
 
 
 class Plan(NamedTuple):
@@ -159,7 +160,7 @@ class Training:
             self.batches.is_simulated,
             stage.first + 1 if stage.is_single else None,
         )
-        network.train().requires_grad_(not stage.is_single)
+        network.requires_grad_(not stage.is_single)
         for index, layer in enumerate(network.layers):
             layer.requires_grad_(index == stage.first or (index > stage.first and not depth))
         # The noise estimate learns from the true noise alone.
@@ -171,13 +172,21 @@ class Training:
         self.descent = Descent(
             lambda batch: loss(network, batch, depth, is_simulated), Optimizer(parameters)
         )
+        self._enter_training_mode()
+
+    def _enter_training_mode(self) -> None:
+        """Freeze batch norms that have settled: a few crops give them very noisy statistics."""
+        for module in self.network.train().modules():
+            if getattr(module, "num_batches_tracked", 0) >= _NORM_STEPS:
+                module.eval()
+        self.descent.expect([module.training for module in self.network.modules()])
 
     def _validate(self) -> None:
         position = self.position
         self.network.eval()
         with torch.no_grad():
             losses = [float(self.descent.objective(batch)[0]) for batch in self.validation]
-        self.network.train()
+        self._enter_training_mode()
         value = float(np.mean(losses)) if losses else np.nan
         position.validations.append((position.steps, value))
         is_whole = not self.stages[position.stage].is_single

@@ -14,7 +14,6 @@ from skvarpro.core.analysis.restoration import Restoration
 from skvarpro.core.operators.blur import Blur, convolve, roughness
 
 _RELAXATION = 1.8
-KNOB = [25, 0.5, 30, 0.5]
 
 
 def deblurring_iterates(
@@ -25,9 +24,10 @@ def deblurring_iterates(
     gradient, alpha, known = problem.gradient, problem.alpha, ~np.isnan(problem.y)
     y, axes, eigenvalues = np.nan_to_num(problem.y), gradient.axes, blur.eigenvalues
     is_bounded = np.isfinite(problem.lower).any() or np.isfinite(problem.upper).any()
-    sigma_q = KNOB[0] * alpha
-    sigma_u = KNOB[2] if problem.is_l1 else KNOB[1] * sigma_q**0.5
-    sigma_b = is_bounded * KNOB[3] * sigma_q
+    # Any positive dual steps converge. These were the quickest on photographs.
+    sigma_q = (5 if problem.is_l1 else 1.8) * alpha**0.7
+    sigma_u = 15 if problem.is_l1 else 0.5 * sigma_q**0.5
+    sigma_b = is_bounded * 5 * sigma_q
     metric = sigma_u * np.abs(eigenvalues) ** 2 + sigma_q * roughness(blur.grid) + sigma_b
 
     margins = [(r, g - n - r) for r, g, n in zip(blur.radii, blur.grid, y.shape[1:], strict=True)]

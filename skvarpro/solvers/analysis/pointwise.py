@@ -19,6 +19,7 @@ _CACHE_BYTES = 2**22
 # A quarter of the spacing of float32 over that of float64, for values within ±1/2.
 _SINGLE_FLOOR = 2.0**27
 _FLAT_TRIAL = 400
+_FIRST_AVERAGE = 200
 
 
 class _Arrays:
@@ -50,6 +51,8 @@ class _Arrays:
         bytes_per_step = max(pad, CHUNK) * n_channels * (3 + len(shape)) * y.itemsize
         self.depth = min(max(_CACHE_BYTES // bytes_per_step, 1), 32)
         self.problem, self.dtype = problem, dtype
+        self.means: list[Array] = []
+        self.n_averaged = 0
         self.floor = problem.floor * (_SINGLE_FLOOR if dtype is np.float32 else 8)
 
     def advance(self, tau: float, count: int) -> None:
@@ -57,16 +60,33 @@ class _Arrays:
         sigma = 1 / (4 * tau * sum(scale**2 for scale in problem.gradient.scales))
         pull = (1, tau) if problem.is_l1 else (tau / (1 + tau), inf)
         steps = np.tile(np.array([tau, sigma, _RELAXATION, *pull], self.dtype), (count, 1))
-        steps[-1, 2] = 0  # so that both iterates end feasible
         radius = self.dtype(problem.alpha * (1 - 4 * float(np.finfo(self.dtype).eps)))
         for start in range(0, count, self.depth):
             part = steps[start : start + self.depth]
+            if is_sampled := start + self.depth >= count or self.means:
+                part[-1, 2] = 0  # so that both iterates end feasible
             primal_dual_steps(self.state, self.data, self.grid, radius, part)
+            if is_sampled and self.means:
+                self.n_averaged += 1
+                for mean, iterate in zip(self.means, self.state[::2], strict=True):
+                    mean += (iterate - mean) / self.n_averaged
+
+    def _measure(self, x: Array, q: Array) -> tuple[float, float, float]:
+        alpha, is_l1 = self.problem.alpha, self.problem.is_l1
+        return objective_and_gap(x, q, self.data, self.grid, alpha, is_l1, self.state[3])
 
     def measure(self) -> tuple[float, float, float]:
-        x, _, q, norms = self.state
-        alpha, is_l1 = self.problem.alpha, self.problem.is_l1
-        return objective_and_gap(x, q, self.data, self.grid, alpha, is_l1, norms)
+        """Return the objective and the two parts of the gap, after a restart if that is better."""
+        current = self._measure(*self.state[::2])
+        if self.means and sum((average := self._measure(*self.means))[1:]) < sum(current[1:]):
+            for mean, iterate in zip(self.means, self.state[::2], strict=True):
+                iterate[:] = mean
+            current, self.n_averaged = average, 0
+        return current
+
+    def start_averaging(self) -> None:
+        """Without strong convexity the iterates can circle the solution, and their mean does not."""
+        self.means, self.n_averaged = self.means or [part.copy() for part in self.state[::2]], 0
 
 
 def pointwise_iterates(problem: Restoration, max_iter: int) -> Iterator[tuple[Candidate, int]]:
@@ -79,7 +99,7 @@ def pointwise_iterates(problem: Restoration, max_iter: int) -> Iterator[tuple[Ca
     del start
     tau = min(0.02 / problem.alpha, 0.5 if is_denoising else inf)
     balance = _DENOISING_BALANCE if is_denoising else _OTHER_BALANCE
-    n_iter, record_gap, record_iter = 0, inf, 0
+    n_iter, record_gap, record_iter, next_average = 0, inf, 0, _FIRST_AVERAGE
     while True:
         count = min(max(8, n_iter // 8), max_iter - n_iter)
         arrays.advance(tau, count)
@@ -91,8 +111,13 @@ def pointwise_iterates(problem: Restoration, max_iter: int) -> Iterator[tuple[Ca
             yield flat, n_iter
         if gap < 0.7 * record_gap:
             record_gap, record_iter = gap, n_iter
-        if is_single and (gap <= arrays.floor or n_iter > 2 * record_iter + 200):
+        # In float32 a force is lost if, times `tau`, it is below the spacing of the values.
+        resolution = arrays.floor + (not is_denoising) * y.size * 2.0**-25 / tau
+        if is_single and (gap <= resolution or n_iter > 2 * record_iter + 200):
             arrays = _Arrays(problem, x, arrays.q, np.float64)
+        if not is_denoising and n_iter >= next_average:
+            arrays.start_averaging()
+            next_average = n_iter * 1.5
         if min(loss_gap, variation_gap) > arrays.floor / 16 or not is_denoising:
             ratio = max(loss_gap, 1e-300) / max(variation_gap, 1e-300) / balance
             tau *= min(max(ratio**0.25, 1 / 1.5), 1.5)

@@ -1,0 +1,100 @@
+"""Least squares with the penalty `‖Lx‖₁`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import optimize, sparse
+
+from skvarpro._lazy import lazy
+from skvarpro._typing import Array
+from skvarpro.core.analysis.generalized import GeneralizedProblem
+from skvarpro.core.analysis.saddle import (
+    Solver,
+    choose_saddle_system,
+    dense_rows,
+    leading_columns,
+    sparse_rows,
+)
+from skvarpro.core.least_squares import LeastSquares
+from skvarpro.core.penalties import ElasticNetPenalty
+from skvarpro.solvers.analysis.interior_point import interior_point_iterates
+from skvarpro.solvers.analysis.lbfgs import lbfgs_iterates
+from skvarpro.solvers.analysis.synthesis import Synthesis
+from skvarpro.solvers.driver import Outcome, Settings, converge
+from skvarpro.solvers.least_squares import PenalizedLeastSquares
+from skvarpro.solvers.regression import HUGE_ALPHA, DesignRegression, Solutions
+
+
+class GeneralizedLeastSquares(DesignRegression):
+    """Minimise `|y - Ax|² / (2n) + alpha ‖Lx‖₁`. `operator` is CSR, with sorted, non-empty rows."""
+
+    def __init__(self, data: LeastSquares, operator: Any) -> None:
+        super().__init__(data)
+        self.operator, self.indices = operator, np.arange(data.design.n_features)
+        self.columns, self.leading = data.design.take(self.indices), leading_columns(operator)
+
+    @lazy
+    def synthesis(self) -> Synthesis | None:
+        """The equivalent Lasso, unless it would make a sparse problem dense."""
+        if self.leading is None or sparse_rows(self.data.design) is not None:
+            return None
+        return Synthesis(dense_rows(self.columns), self.data.target, self.operator, self.leading)
+
+    @lazy
+    def problem(self) -> GeneralizedProblem:
+        system = choose_saddle_system(self.data.design, self.columns, self.operator)
+        operators = (self.operator, self.operator.T.tocsr())
+        return GeneralizedProblem(self.columns, self.data.target, *operators, system, 1.0)
+
+    @lazy
+    def fused(self) -> tuple[Array, Array, Solver]:
+        """The best `x` with `Lx = 0`, and multipliers that prove it."""
+        n_rows, n_columns = self.operator.shape
+        return self.problem.solve_signs(np.zeros(n_rows), np.zeros(n_columns), np.zeros(n_rows))
+
+    def alpha_max(self) -> float:
+        if not self.operator.shape[0]:
+            return 0.0
+        if self.synthesis:
+            return self.synthesis.lasso.alpha_max()
+        q = self.fused[1]
+        largest = float(abs(q).max())
+        if self.leading is None and largest:  # other multipliers may be smaller
+            pull = self.problem.transpose @ q / largest
+            constraints = sparse.hstack([self.problem.transpose, -pull[:, None]])
+            costs, bounds = np.append(0 * q, -1), [(-1, 1)] * q.size + [(0, None)]
+            largest /= -optimize.linprog(costs, A_eq=constraints, b_eq=0 * pull, bounds=bounds).fun
+        return largest / self.data.design.n_samples
+
+    def solve(
+        self, alphas: Array, settings: Settings, start: Array | None = None
+    ) -> Iterator[Solutions]:
+        count = np.count_nonzero(alphas) if self.operator.shape[0] else 0
+        blocks = (self._solve_one(alpha, settings) for alpha in alphas[:count])
+        if count and settings.solver == "auto" and self.synthesis:
+            blocks = self.synthesis.solve(alphas[:count], settings, self._on_design(start))
+        first = 0
+        for values, outcomes in blocks:
+            yield self._solutions(first, outcomes, self.indices, values)
+            first += len(outcomes)
+        if count < alphas.size:  # plain least squares
+            plain = PenalizedLeastSquares(
+                self.data, ElasticNetPenalty(self.indices + 1.0, 1.0, False)
+            )
+            for block in plain.solve(0 * alphas[count:], settings):
+                yield block._replace(
+                    points=slice(count + block.points.start, count + block.points.stop)
+                )
+
+    def _solve_one(self, alpha: float, settings: Settings) -> tuple[Array, list[Outcome]]:
+        n_samples, (x, q, solve) = self.data.design.n_samples, self.fused
+        lam = min(alpha, HUGE_ALPHA) * n_samples
+        if lam >= (largest := float(abs(q).max())):
+            iterates = iter([(self.problem._replace(lam=largest or 1.0).certify(x, q, solve), 1)])
+        elif settings.solver == "lbfgs":
+            iterates = lbfgs_iterates(self.problem._replace(lam=lam), settings.max_iter)
+        else:
+            iterates = interior_point_iterates(self.problem._replace(lam=lam), x, settings.tol)
+        candidate, outcome = converge(iterates, settings, n_samples)
+        return candidate.x[None], [outcome]
