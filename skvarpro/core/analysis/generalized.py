@@ -10,6 +10,8 @@ from skvarpro.core.analysis.saddle import Solver, System
 from skvarpro.core.designs import Columns
 from skvarpro.core.linalg import EPS, dot
 
+_MAX_REFINEMENTS = 30
+
 
 class GeneralizedProblem(NamedTuple):
     """At the solution `Aᵀ(y - Ax) = Lᵀq`, where `|q| <= lam`, with equality if `Lx` is not zero."""
@@ -24,6 +26,10 @@ class GeneralizedProblem(NamedTuple):
     def imbalance(self, x: Array, q: Array) -> Array:
         """Return `Aᵀ(y - Ax) - Lᵀq`."""
         return self.columns.correlate(self.target - self.columns.predict(x)) - self.transpose @ q
+
+    def objective(self, x: Array) -> float:
+        residual = self.target - self.columns.predict(x)
+        return dot(residual, residual) / 2 + self.lam * float(abs(self.operator @ x).sum())
 
     def certify(self, x: Array, q: Array, solve: Solver) -> Candidate:
         """Bound the gap. Any Newton system moves `q` and the residual onto the dual's equation."""
@@ -41,15 +47,20 @@ class GeneralizedProblem(NamedTuple):
             noise * (noise + squares**0.5)
             + 4 * EPS * self.lam * (abs(self.operator) @ abs(x)).sum()
         )
-        return Candidate(x, squares / 2 + penalty, max(float(gap), 0), float(floor))
+        objective = squares / 2 + penalty
+        return Candidate(x, objective, float(np.clip(gap, 0, objective)), float(floor))
 
     def solve_signs(self, signs: Array, x: Array, q: Array) -> tuple[Array, Array, Solver]:
         """Return the solution if `Lx` has these signs, by Newton steps from `(x, q)`."""
         solve = self.system(np.where(signs, 1e100, 0.0))
         q = np.where(signs, self.lam * signs, q)
-        for _ in range(3):
+        size = np.inf
+        for _ in range(_MAX_REFINEMENTS):
             x_change, q_change = solve(self.imbalance(x, q), -(self.operator @ x))
             x, q = x + x_change, q + q_change
+            size, previous = abs(x_change).max(), size
+            if not 1e-13 * abs(x).max() < size < 0.9 * previous:
+                break
         return x, q, solve
 
     @property

@@ -8,38 +8,51 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
+from scipy.linalg import qr
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
+from skvarpro._kernels.signals import factor_banded, solve_banded
 from skvarpro._typing import Array
 from skvarpro.core.analysis.base import factor_laplacian
 from skvarpro.core.designs import Columns, Design
-from skvarpro.core.linalg import Cholesky, gram_of_rows, matmul
+from skvarpro.core.linalg import EPS, Cholesky, gram_of_rows, matmul
 
 Solver: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
 System: TypeAlias = Callable[[Array], Solver]
 
 # This share of `G`'s diagonal is added to it, and of `L G⁻¹ Lᵀ`'s to `E` in normal equations.
-_DAMPING, _LEAST_SLACK = 1e-10, 1e-11
-_MAX_BANDWIDTH = 16
+# The Woodbury identity cancels the large part of its solution, and so needs more of both.
+_DAMPING, _WOODBURY_DAMPING = 1e-10, 1e-6
+_MAX_BANDWIDTH = 10
 _MAX_DENSE_ENTRIES = 2 * 10**8
+# Up to this many features a dense factor is about as quick as any other.
+_SMALL = 1200
 
 
-def leading_columns(operator: Any) -> Array | None:
-    """Return the first column of each row if these all differ, which proves full row rank."""
-    first = operator.indices[operator.indptr[:-1]]
+def _has_dense_rows(matrix: Any) -> bool:
+    return (np.diff(matrix.indptr).astype(float) ** 2).sum() > 40 * sum(matrix.shape)
+
+
+def basis_columns(operator: Any) -> Array | None:
+    """Return as many independent columns as there are rows, if such are easy to find."""
+    (n_rows, n_columns), first = operator.shape, operator.indices[operator.indptr[:-1]]
+    is_small = n_rows * n_columns**2 < 10**6 or _has_dense_rows(operator)
+    if is_small and 0 < n_rows <= n_columns:
+        rows = operator.toarray()
+        triangle, order = qr(rows / abs(rows).max(axis=1, keepdims=True), mode="r", pivoting=True)
+        return order[:n_rows] if abs(triangle.diagonal()).min() > 1e-10 else None
     return first if np.bincount(first, minlength=1).max() <= 1 else None
 
 
-def sparse_rows(design: Design) -> Any:
-    """Return the design before centring, if its Gram matrix is sparse too, and else None."""
-    X, limit = design.X, 20 * sum(design.X.shape)
-    if isinstance(X, np.ndarray) and X.size > limit and np.count_nonzero(X[0]) <= 8:
+def sparse_rows(design: Design, operator: Any) -> Any:
+    """Return the design before centring if the Newton system is sparse, and else None."""
+    X, limit = design.X, 4 * sum(design.X.shape)
+    if isinstance(X, np.ndarray) and X.size > 10 * limit and np.count_nonzero(X[0]) <= 8:
         X = sparse.csr_array(X) if np.count_nonzero(X) <= limit else X
-    if not sparse.issparse(X):
+    if not sparse.issparse(X) or _has_dense_rows(operator):
         return None
     X = sparse.csr_array(X, dtype=np.float64)[design.rows]
-    if (np.diff(X.indptr).astype(float) ** 2).sum() > limit:
+    if _has_dense_rows(X):
         return None
     X = sparse.diags_array(design.roots) @ X
     return X @ sparse.diags_array(1 / design.scales) if design.standardize else X
@@ -55,13 +68,17 @@ def dense_rows(columns: Columns) -> Array:
     return columns.to_rows()
 
 
-def _normal_equations(operator: Any, diagonal: Array, factor: Callable[[Any], Any]) -> System:
+def _normal_equations(
+    operator: Any, diagonal: Array, damping: float, factor: Callable[[Any], Any]
+) -> System:
     """Eliminate the second block; `factor` takes `Lᵀ E⁻¹ L`."""
-    least, transpose = _LEAST_SLACK * (operator.power(2) @ (1 / diagonal)), operator.T.tocsr()
+    least, transpose = damping * (operator.power(2) @ (1 / diagonal)), operator.T.tocsr()
 
     def system(slacks: Array) -> Solver:
         stiffness = 1 / (slacks + least)
-        solve_first = factor(transpose @ (sparse.diags_array(stiffness) @ operator))
+        laplacian = transpose @ (sparse.diags_array(stiffness) @ operator)
+        # This is more than the rounding of the pivots, which may be all that `G` adds to them.
+        solve_first = factor(laplacian + sparse.diags_array(32 * EPS * laplacian.diagonal()))
 
         def solve(first: Array, second: Array) -> tuple[Array, Array]:
             x = solve_first(first + (transpose @ (stiffness * second).T).T)
@@ -84,20 +101,22 @@ def _banded(gram: Any, operator: Any, diagonal: Array) -> System | None:
     rows, columns = place[entries.row], place[entries.col]
     if (width := int(abs(rows - columns).max())) > _MAX_BANDWIDTH:
         return None
-    bands = np.zeros((3 * width + 1, order.size), order="F")
-    bands[2 * width + rows - columns, columns] = (
-        entries.data * scales[entries.row] * scales[entries.col]
-    )
+    bands, reach = np.zeros((order.size + width, 3 * width + 1)), (0,) * width
+    bands[rows, width + columns - rows] = entries.data * scales[entries.row] * scales[entries.col]
+    blocks = [(place[part], scales[part]) for part in (slice(n_columns), slice(n_columns, None))]
 
     def system(slacks: Array) -> Solver:
-        bands[2 * width, place[n_columns:]] = -slacks * scales[n_columns:] ** 2
-        factor, pivots, _ = lapack.dgbtrf(bands, width, width)
+        factor, pivots = bands.copy(), np.empty(order.size, np.uint8)
+        factor[blocks[1][0], width] = -slacks * blocks[1][1] ** 2
+        factor_banded(factor, pivots, reach)
 
-        def solve(first: Array, second: Array) -> tuple[Array, Array]:
-            rhs = (np.concatenate([first, second], axis=-1) * scales).take(order, axis=-1)
-            both = lapack.dgbtrs(factor, width, width, rhs.T, pivots, overwrite_b=True)[0].T
-            both = both.take(place, axis=-1) * scales
-            return both[..., :n_columns], both[..., n_columns:]
+        def solve(*parts: Array) -> tuple[Array, Array]:
+            both = np.zeros((*parts[0].shape[:-1], order.size + 2 * width))
+            for part, (places, units) in zip(parts, blocks, strict=True):
+                both.T[places] = (part * units).T
+            solve_banded(factor, pivots, reach, both.reshape(-1, both.shape[-1]))
+            x, q = (both.take(places, axis=-1) * units for places, units in blocks)
+            return x, q
 
         return solve
 
@@ -124,23 +143,34 @@ def _with_low_rank(base: System, vectors: Array, sign: int) -> System:
     return system
 
 
-def choose_saddle_system(design: Design, columns: Columns, operator: Any) -> System:
-    """Return the cheapest system for all `columns` of the design."""
-    rows = sparse_rows(design)
+def needs_centering(design: Design, rows: Any, operator: Any) -> bool:
+    """Whether there is an intercept that constant coefficients cannot stand in for at no cost."""
+    constant = np.ones(design.n_features)
+    levels = rows @ constant / design.roots
+    is_constant = np.ptp(levels) < 4 * EPS * abs(levels[0])
+    return design.center and not (is_constant and not (operator @ constant).any())
+
+
+def choose_saddle_system(design: Design, columns: Columns, rows: Any, operator: Any) -> System:
+    """Return the cheapest system for all `columns` of the design, given its `sparse_rows`."""
     diagonal = columns.squared_norms if rows is None else rows.power(2).sum(axis=0)
     diagonal = np.where(diagonal > 0, diagonal, diagonal.mean() or 1.0)
-    gram, vectors, sign = sparse.diags_array(_DAMPING * diagonal), None, 1
-    if rows is not None:
-        gram = gram + rows.T @ rows
-        if design.center:
-            vectors, sign = (design.roots @ rows)[None] / design.n_samples**0.5, -1
-    elif columns.size > max(4 * columns.n_samples, 400):
+    is_wide = rows is None and columns.size > max(4 * columns.n_samples, _SMALL)
+    damping = _WOODBURY_DAMPING if is_wide else _DAMPING
+    gram, vectors, sign = sparse.diags_array(damping * diagonal), None, 1
+    if is_wide:
         vectors = np.ascontiguousarray(dense_rows(columns).T)
-    else:
+    elif rows is None:
         dense = gram_of_rows(dense_rows(columns)) + gram
-        return _normal_equations(operator, diagonal, lambda part: Cholesky(dense + part).solve)
-    system = None if leading_columns(operator) is None else _banded(gram, operator, diagonal)
+        return _normal_equations(
+            operator, diagonal, damping, lambda part: Cholesky(dense + part).solve
+        )
+    else:
+        gram = gram + rows.T @ rows
+        if needs_centering(design, rows, operator):
+            vectors, sign = (design.roots @ rows)[None] / design.n_samples**0.5, -1
+    system = None if basis_columns(operator) is None else _banded(gram, operator, diagonal)
     system = system or _normal_equations(
-        operator, diagonal, lambda part: factor_laplacian(gram + part)
+        operator, diagonal, damping, lambda part: factor_laplacian(gram + part)
     )
     return system if vectors is None else _with_low_rank(system, vectors, sign)

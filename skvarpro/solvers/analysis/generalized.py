@@ -8,16 +8,19 @@ from scipy import optimize, sparse
 
 from skvarpro._lazy import lazy
 from skvarpro._typing import Array
+from skvarpro.core.analysis.base import Candidate
 from skvarpro.core.analysis.generalized import GeneralizedProblem
 from skvarpro.core.analysis.saddle import (
     Solver,
     choose_saddle_system,
     dense_rows,
-    leading_columns,
+    basis_columns,
+    needs_centering,
     sparse_rows,
 )
 from skvarpro.core.least_squares import LeastSquares
 from skvarpro.core.penalties import ElasticNetPenalty
+from skvarpro.solvers.analysis.hildreth import hildreth_iterates, is_graph
 from skvarpro.solvers.analysis.interior_point import interior_point_iterates
 from skvarpro.solvers.analysis.lbfgs import lbfgs_iterates
 from skvarpro.solvers.analysis.synthesis import Synthesis
@@ -32,18 +35,30 @@ class GeneralizedLeastSquares(DesignRegression):
     def __init__(self, data: LeastSquares, operator: Any) -> None:
         super().__init__(data)
         self.operator, self.indices = operator, np.arange(data.design.n_features)
-        self.columns, self.leading = data.design.take(self.indices), leading_columns(operator)
+        self.columns, self.basis = data.design.take(self.indices), basis_columns(operator)
+        self.rows = sparse_rows(data.design, operator)
+
+    @lazy
+    def graph_diagonal(self) -> Array | None:
+        """The Gram matrix, if it is diagonal and positive, and `L` is a graph other than a chain."""
+        rows, design = self.rows, self.data.design
+        if rows is None or self.basis is not None or not is_graph(self.operator):
+            return None
+        if np.diff(rows.indptr).max() > 1 or needs_centering(design, rows, self.operator):
+            return None
+        diagonal = rows.power(2).sum(axis=0)
+        return diagonal if diagonal.all() else None
 
     @lazy
     def synthesis(self) -> Synthesis | None:
         """The equivalent Lasso, unless it would make a sparse problem dense."""
-        if self.leading is None or sparse_rows(self.data.design) is not None:
+        if self.basis is None or self.rows is not None:
             return None
-        return Synthesis(dense_rows(self.columns), self.data.target, self.operator, self.leading)
+        return Synthesis(dense_rows(self.columns), self.data.target, self.operator, self.basis)
 
     @lazy
     def problem(self) -> GeneralizedProblem:
-        system = choose_saddle_system(self.data.design, self.columns, self.operator)
+        system = choose_saddle_system(self.data.design, self.columns, self.rows, self.operator)
         operators = (self.operator, self.operator.T.tocsr())
         return GeneralizedProblem(self.columns, self.data.target, *operators, system, 1.0)
 
@@ -60,11 +75,12 @@ class GeneralizedLeastSquares(DesignRegression):
             return self.synthesis.lasso.alpha_max()
         q = self.fused[1]
         largest = float(abs(q).max())
-        if self.leading is None and largest:  # other multipliers may be smaller
+        if self.basis is None and largest:  # other multipliers may be smaller
             pull = self.problem.transpose @ q / largest
             constraints = sparse.hstack([self.problem.transpose, -pull[:, None]])
             costs, bounds = np.append(0 * q, -1), [(-1, 1)] * q.size + [(0, None)]
-            largest /= -optimize.linprog(costs, A_eq=constraints, b_eq=0 * pull, bounds=bounds).fun
+            result = optimize.linprog(costs, A_eq=constraints, b_eq=0 * pull, bounds=bounds)
+            largest /= max(-result.fun, 1) if result.success else 1  # then `q` is mere rounding
         return largest / self.data.design.n_samples
 
     def solve(
@@ -88,13 +104,22 @@ class GeneralizedLeastSquares(DesignRegression):
                 )
 
     def _solve_one(self, alpha: float, settings: Settings) -> tuple[Array, list[Outcome]]:
-        n_samples, (x, q, solve) = self.data.design.n_samples, self.fused
-        lam = min(alpha, HUGE_ALPHA) * n_samples
-        if lam >= (largest := float(abs(q).max())):
-            iterates = iter([(self.problem._replace(lam=largest or 1.0).certify(x, q, solve), 1)])
-        elif settings.solver == "lbfgs":
-            iterates = lbfgs_iterates(self.problem._replace(lam=lam), settings.max_iter)
-        else:
-            iterates = interior_point_iterates(self.problem._replace(lam=lam), x, settings.tol)
-        candidate, outcome = converge(iterates, settings, n_samples)
+        n_samples = self.data.design.n_samples
+        problem = self.problem._replace(lam=min(alpha, HUGE_ALPHA) * n_samples)
+        candidate, outcome = converge(self._iterates(problem, settings), settings, n_samples)
         return candidate.x[None], [outcome]
+
+    def _iterates(
+        self, problem: GeneralizedProblem, settings: Settings
+    ) -> Iterator[tuple[Candidate, int]]:
+        if settings.solver == "auto" and self.graph_diagonal is not None:
+            yield from hildreth_iterates(problem, self.graph_diagonal)
+        x, q, solve = self.fused
+        if problem.lam >= (largest := float(abs(q).max())):
+            # A much larger `lam` would only magnify the rounding in `Lx`.
+            enough = largest + (abs(self.data.correlation).max() / abs(self.operator).max() or 1)
+            yield problem._replace(lam=min(problem.lam, enough)).certify(x, q, solve), 1
+        elif settings.solver == "lbfgs":
+            yield from lbfgs_iterates(problem, settings.max_iter)
+        else:
+            yield from interior_point_iterates(problem, x, settings.tol)

@@ -74,19 +74,17 @@ def interior_point_iterates(
     best = Candidate(start, np.inf, np.inf, 0.0)
     for n_iter in count(1):
         iterate.step()
-        residual = problem.target - problem.columns.predict(iterate.x)
-        penalty = problem.lam * abs(problem.operator @ iterate.x).sum()
-        objective = float(dot(residual, residual) / 2 + penalty)
+        objective = problem.objective(iterate.x)
         closeness = dot(iterate.parts, iterate.slacks) / objective
         if closeness > max(tol, 1e-8):  # zero is a lower bound
             yield Candidate(iterate.x, objective, objective, 0.0), n_iter
             continue
-        exact = problem.certify(iterate.x, iterate.q, iterate.solve) if extra_steps else best
-        best = min(best, exact, exact := iterate.polished(), key=lambda point: point.gap)
-        extra_steps += 1
+        exact, extra_steps = iterate.polished(), extra_steps + 1
         if exact.meets(min(tol, 1e-9)):
             yield exact, n_iter
-        elif extra_steps > _EXTRA_STEPS or closeness < 1e-18:
+        inexact = problem.certify(iterate.x, iterate.q, iterate.solve)
+        best = min(best, exact, inexact, key=lambda point: point.gap)
+        if extra_steps > _EXTRA_STEPS or closeness < 1e-18:
             yield best, n_iter
         if closeness < 1e-18 or extra_steps > 10 * _EXTRA_STEPS:
             return

@@ -20,13 +20,13 @@ _RANK_CUT = 1e-11
 
 
 class Synthesis:
-    """`rows` is `Aᵀ`, and `leading` the distinct first columns of the operator's rows."""
+    """`rows` is `Aᵀ`, and `leading` columns on which the operator is invertible."""
 
     def __init__(self, rows: Array, target: Array, operator: Any, leading: Array) -> None:
         self.rows, self.target, self.operator = rows, target, operator
         self.leading, free = leading, np.setdiff1d(np.arange(len(rows)), leading)
         by_column = sparse.csc_array(operator)
-        self.factor = splu(by_column[:, leading], "NATURAL")
+        self.factor = splu(by_column[:, leading])
         null = np.zeros((len(rows), free.size))
         null[free, np.arange(free.size)] = 1
         null[leading] = -self.factor.solve(by_column[:, free].toarray())
