@@ -14,8 +14,11 @@ def gradient_matrices(shape, spacing):
     ]
 
 
-def solve(y, alpha, *, kernel=None, boundary="open", loss="l2", spacing=None, bounds=None):
-    """Return the optimal value and image for `y` with channels first, and an odd dense kernel."""
+def solve(y, alpha, *, kernel=None, boundary="open", loss="l2", spacing=None, bounds=None, at=None):
+    """Return the optimal value for `y` with channels first, and an odd dense kernel.
+
+    With an image `at`, return the objective there instead.
+    """
     shape = scene = y.shape[1:]
     if kernel is not None and boundary == "open":
         scene = tuple(np.add(shape, kernel.shape) - 1)
@@ -33,9 +36,10 @@ def solve(y, alpha, *, kernel=None, boundary="open", loss="l2", spacing=None, bo
     objective += alpha * cp.sum(cp.norm(field, axis=0))
     lower, upper = bounds or (None, None)
     limits = ([] if lower is None else [x >= lower]) + ([] if upper is None else [x <= upper])
-    value = cp.Problem(cp.Minimize(objective), limits).solve(cp.CLARABEL)
-    window = (slice((big - n) // 2, (big + n) // 2) for big, n in zip(scene, shape, strict=True))
-    return value, x.value.reshape(-1, *scene)[(slice(None), *window)]
+    if at is None:
+        return cp.Problem(cp.Minimize(objective), limits).solve(cp.CLARABEL)
+    x.value = at.reshape(x.shape)
+    return objective.value if all(limit.value(0) for limit in limits) else np.inf
 
 
 def random_problem(seed):

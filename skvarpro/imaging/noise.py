@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from skvarpro._typing import Array
 from skvarpro.core.noise import haar_band, noise_deviation
 from skvarpro.imaging.conventions import read_picture

@@ -76,6 +76,6 @@ class RestorationBilevel:
             LinearOperator((rhs.size, rhs.size), product, dtype=np.float64)
             for product in (multiply, precondition)
         )
-        return cg(system, rhs.ravel(), self.x.ravel(), rtol=1e-10, M=preconditioner)[0].reshape(
+        return cg(system, rhs.ravel(), self.x.ravel(), rtol=1e-12, M=preconditioner)[0].reshape(
             shape
         )

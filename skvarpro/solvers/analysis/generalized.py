@@ -12,9 +12,9 @@ from skvarpro.core.analysis.base import Candidate
 from skvarpro.core.analysis.generalized import GeneralizedProblem
 from skvarpro.core.analysis.saddle import (
     Solver,
+    basis_columns,
     choose_saddle_system,
     dense_rows,
-    basis_columns,
     needs_centering,
     sparse_rows,
 )

@@ -1,0 +1,1 @@
+"""Speed of total variation, the generalised Lasso and transport."""
