@@ -68,7 +68,8 @@ def _demand(a: Array, b: Array, labels: Array) -> Array:
         label = unequal.argmax()
         raise ValueError(
             "Mass cannot move between the components of the graph, but that of node "
-            f"{(labels == label).argmax()} holds {first[label]:.9g} in a and {second[label]:.9g} in b."
+            f"{(labels == label).argmax()} holds {first[label]:.9g} in a and "
+            f"{second[label]:.9g} in b."
         )
     demand = b - a
     sizes = np.bincount(labels, abs(demand))
@@ -91,7 +92,8 @@ def _solve(
 def _on_grid(a: Array, b: Array, settings: Settings) -> Transport:
     if a.size > _MAX_CROSS_SECTION * max(a.shape):
         raise ValueError(
-            f"a must have at most {_MAX_CROSS_SECTION} cells across its longest axis, got shape {a.shape}."
+            f"a must have at most {_MAX_CROSS_SECTION} cells across its longest axis, "
+            f"got shape {a.shape}."
         )
     demand = _demand(a.ravel(), b.ravel(), np.zeros(a.size, np.intp))
     differences, grounds = Gradient(a.shape).matrix, np.zeros(1, np.intp)

@@ -182,13 +182,12 @@ def test_each_activation_minimises_its_potential(activation):
 def test_the_lipschitz_bound_sums_over_all_cuts_of_the_chain():
     rng = np.random.default_rng(6)
     matrices = [rng.standard_normal(shape) for shape in [(4, 3), (2, 4), (5, 2), (3, 5)]]
-    theta = sum(
-        np.prod([
-            np.linalg.norm(reduce(np.matmul, matrices[a:b][::-1]), 2) for a, b in pairwise([0, *cuts, 4])
-        ])
-        for count in range(4)
-        for cuts in combinations([1, 2, 3], count)
-    )  # fmt: skip
+
+    def norm(start, stop):
+        return np.linalg.norm(reduce(np.matmul, matrices[start:stop][::-1]), 2)
+
+    all_cuts = [cuts for count in range(4) for cuts in combinations([1, 2, 3], count)]
+    theta = sum(np.prod([norm(*block) for block in pairwise([0, *cuts, 4])]) for cuts in all_cuts)
     assert network_stability(matrices) == (pytest.approx(theta / 8), None)
 
 

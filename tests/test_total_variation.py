@@ -54,6 +54,8 @@ def test_a_tight_tolerance_gives_the_closed_form_on_an_image_of_many_chunks():
     image = np.repeat([[0.0, 1.0]], 30, axis=1).repeat(70, axis=0)
     for x in image, image.T:
         assert_allclose(tv_restore(x, 0.6, tol=1e-10), 0.02 + 0.96 * x, atol=1e-6)
+    odd = np.hstack([image, image[:, -1:]])[1:]
+    assert_allclose(tv_restore(odd, 0.6, tol=1e-10), np.where(odd, 1 - 0.6 / 31, 0.02), atol=1e-6)
     volume = np.stack([image] * 6)
     assert_allclose(
         tv_restore(volume, 1.2, spacing=(5, 1, 2), tol=1e-8), 0.02 + 0.96 * volume, atol=1e-5

@@ -72,7 +72,10 @@ def against_cvxpy(X, y, operator, alpha):
 
     model, ours = timed(lambda: GeneralizedLasso(alpha, operator=operator).fit(X, y), 5)
     for tol in 1e-5, 1e-6, 1e-7, 1e-9:
-        value, seconds = timed(lambda tol=tol: conic(tol), budget=0.3)
+        try:
+            value, seconds = timed(lambda tol=tol: conic(tol), budget=0.3)
+        except cp.SolverError:
+            return np.nan, f"cvxpy fails ({duration(ours)})"
         if value <= (1 + 1e-6) * judge(model.coef_, model.intercept_):
             return seconds / ours, f"{seconds / ours:.1f}× ({duration(ours)})"
     return seconds / ours, f"> {seconds / ours:.1f}× ({duration(ours)})"
@@ -86,4 +89,4 @@ def generalized_lasso(data):
         results = [against_cvxpy(X, y, operator, top / divisor) for divisor in (10, 1000)]
         ratios.append([ratio for ratio, _ in results])
         yield name, *(text for _, text in results)
-    yield "Geometric mean", *(f"{mean:.1f}×" for mean in np.exp(np.log(ratios).mean(axis=0)))
+    yield "Geometric mean", *(f"{mean:.1f}×" for mean in np.exp(np.nanmean(np.log(ratios), axis=0)))

@@ -31,7 +31,7 @@ def noisy(image, level=0.1):
     return image + level * np.random.default_rng(0).standard_normal(image.shape)
 
 
-def denoising(data, limit=30):
+def denoising(data, limit=20):
     camera = samples.camera() / 255
     blobs = samples.binary_blobs(128, 0.15, 3, rng=0)
     images = {
@@ -51,7 +51,7 @@ def denoising(data, limit=30):
     for name, image in images.items():
         y = noisy(image if "colour" in name else image[None])
         # It restores channels singly, which is another problem, so there we do the same.
-        for alpha in 0.05, 0.1, 0.5:
+        for alpha in 0.05, 0.2, 0.5:
 
             def judge(x, y=y, alpha=alpha):
                 return sum(objective(a[None], b[None], alpha) for a, b in zip(x, y, strict=True))

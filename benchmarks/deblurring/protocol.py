@@ -29,22 +29,34 @@ def load_kernel(data, name):
     return np.load(data / "kernels.npz")[name][::-1, ::-1]
 
 
-def problems(data, name, *, split="test", count=None, boundary="periodic", mode="RGB"):
+def problems(
+    data,
+    name,
+    *,
+    split="test",
+    first=0,
+    count=200,
+    boundary="periodic",
+    mode="RGB",
+    kernel=None,
+    noise=0.01,
+):
     """Yield the central crops, blurred circularly or, if open, with their true surroundings."""
-    kernel = load_kernel(data, name)
-    radius = len(kernel) // 2
-    for index, path in enumerate(sorted((data / "images" / split).glob("*.jpg"))[:count]):
+    kernel = load_kernel(data, name) if name else kernel
+    down, across = np.array(kernel.shape) // 2
+    paths = sorted((data / "images" / split).glob("*.jpg"))
+    for index, path in enumerate(paths[first : first + count], first):
         photo = np.atleast_3d(np.asarray(Image.open(path).convert(mode))) / 255
         top, left = ((length - SIDE) // 2 for length in photo.shape[:2])
         sharp = photo[top : top + SIDE, left : left + SIDE]
         if boundary == "open":
-            scene = photo[top - radius : top + SIDE + radius, left - radius : left + SIDE + radius]
+            scene = photo[top - down : top + SIDE + down, left - across : left + SIDE + across]
         else:
-            scene = np.pad(sharp, [(radius, radius), (radius, radius), (0, 0)], mode="wrap")
+            scene = np.pad(sharp, [(down, down), (across, across), (0, 0)], mode="wrap")
         rng = np.random.default_rng(index)
-        level = rng.uniform(*NOISE.get(name, (0.01, 0.01)))
-        noise = level * rng.standard_normal(sharp.shape[::-1]).transpose(1, 2, 0)
-        yield Problem(sharp, signal.fftconvolve(scene, kernel[..., None], "valid") + noise)
+        level = rng.uniform(*NOISE.get(name, (noise, noise)))
+        errors = level * rng.standard_normal(sharp.shape[::-1]).transpose(1, 2, 0)
+        yield Problem(sharp, signal.fftconvolve(scene, kernel[..., None], "valid") + errors)
 
 
 def judge(restored, sharp):

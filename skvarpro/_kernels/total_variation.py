@@ -14,7 +14,7 @@ from skvarpro._kernels.jit import kernel, subroutine
 from skvarpro._typing import Array
 
 # Pixels that are processed together. The arrays of a chunk fit in the first-level cache.
-CHUNK = 512
+CHUNK = 1024
 _index = np.uint64
 
 
@@ -40,6 +40,16 @@ def _primal(state: Any, data: Any, grid: Any, step: Array, start: Any, count: An
     tau, relaxation, shrink, limit = step[0], step[2], step[3], step[4]
     for c in range(len(x)):
         low, high = lower[c], upper[c]
+        if limit < 0:  # plain denoising
+            for j in range(count):
+                i = pad + start + _index(j)
+                old = x[c, i]
+                move = shrink * (
+                    _divergence(q, c, i, strides, scales) + y[c, start + _index(j)] - old
+                )
+                leap[c, i] = old + move + move
+                x[c, i] = old + move + relaxation * move
+            continue
         for j in range(count):
             i = pad + start + _index(j)
             old, target = x[c, i], y[c, start + _index(j)]
@@ -55,6 +65,7 @@ def _dual(state: Any, grid: Any, radius: Any, step: Array, start: Any, count: An
     _, leap, q, norms = state
     inside, strides, scales, pad = grid
     sigma, relaxation = step[1], step[2]
+    floor, top = radius * radius, (radius + radius * relaxation) * (radius + radius * relaxation)
     if len(leap) == 1:  # one pass instead of four
         row = leap[0]
         for j in range(count):
@@ -62,11 +73,11 @@ def _dual(state: Any, grid: Any, radius: Any, step: Array, start: Any, count: An
             for axis in range(len(strides)):
                 new = q[axis, 0, i] + sigma * _difference(row, i, axis, flags, strides, scales)
                 total += new * new
-            factor = radius / max(np.sqrt(total), radius)
+            factor = np.sqrt(top / max(total, floor))
             for axis in range(len(strides)):
                 old = q[axis, 0, i]
-                new = factor * (old + sigma * _difference(row, i, axis, flags, strides, scales))
-                q[axis, 0, i] = new + relaxation * (new - old)
+                new = old + sigma * _difference(row, i, axis, flags, strides, scales)
+                q[axis, 0, i] = factor * new - relaxation * old
         return
     for j in range(count):
         norms[j] = 0
@@ -79,15 +90,15 @@ def _dual(state: Any, grid: Any, radius: Any, step: Array, start: Any, count: An
                 total += new * new
             norms[j] = total
     for j in range(count):
-        norms[j] = radius / max(np.sqrt(norms[j]), radius)
+        norms[j] = np.sqrt(top / max(norms[j], floor))
     for c in range(len(leap)):
         row = leap[c]
         for j in range(count):
             i, flags, factor = pad + start + _index(j), inside[start + _index(j)], norms[j]
             for axis in range(len(strides)):
                 old = q[axis, c, i]
-                new = factor * (old + sigma * _difference(row, i, axis, flags, strides, scales))
-                q[axis, c, i] = new + relaxation * (new - old)
+                new = old + sigma * _difference(row, i, axis, flags, strides, scales)
+                q[axis, c, i] = factor * new - relaxation * old
 
 
 @kernel
@@ -95,7 +106,8 @@ def primal_dual_steps(state: Any, data: Any, grid: Any, radius: Any, steps: Arra
     """Take one step for each row of `steps`, all in one pass over memory.
 
     A row holds the two step sizes, the over-relaxation, and the loss's prox: that moves a value
-    towards its target by a share of the distance, up to a limit.
+    towards its target by a share of the distance, up to a limit. A negative limit means
+    that there is none, that all is known, and that the bounds may be ignored.
 
     Each step follows the one before it at the distance of the largest stride, on data that is
     still in the cache.

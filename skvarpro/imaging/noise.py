@@ -33,7 +33,7 @@ def estimate_noise(
 def automatic_alpha(
     y: Array, kernel: Array | None, is_l1: bool, scales: tuple[float, ...]
 ) -> float:
-    """Return the strength for planes whose values span 1. The constants were fitted to photographs."""
+    """Return the strength for values that span 1. The constants were fitted to photographs."""
     size = (2 * len(y) / sum(scale**2 for scale in scales)) ** 0.5
     # The share of the variance of white noise that the blur keeps.
     kept = 1.0 if kernel is None else float((kernel**2).sum())

@@ -206,7 +206,8 @@ class TVRestoration(TransformerMixin, BaseEstimator):
         lower, upper = (
             (bound - center.astype(float)) / span for bound in _check_bounds(self.bounds)
         )
-        return Restoration(y, alpha * unit, is_l1, forward, gradient, lower, upper), alpha
+        strength = alpha and min(max(alpha * unit, 1e-100), 1e100)  # its square must be finite
+        return Restoration(y, strength, is_l1, forward, gradient, lower, upper), alpha
 
 
 def _normalize(planes: Array) -> tuple[Array, float]:

@@ -40,7 +40,7 @@ class GeneralizedLeastSquares(DesignRegression):
 
     @lazy
     def graph_diagonal(self) -> Array | None:
-        """The Gram matrix, if it is diagonal and positive, and `L` is a graph other than a chain."""
+        """The Gram matrix, if it is diagonal and positive, and `L` is a graph but no chain."""
         rows, design = self.rows, self.data.design
         if rows is None or self.basis is not None or not is_graph(self.operator):
             return None

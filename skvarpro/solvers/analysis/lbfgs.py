@@ -23,9 +23,10 @@ def lbfgs_iterates(problem: SumOfNorms, max_iter: int) -> Iterator[tuple[Candida
     latest = problem.solve_inner(eta)
     best, n_iter = latest.certify(), 0
 
-    def value_and_gradient(v: Array) -> tuple[float, Array]:
+    def value_and_gradient(scaled: Array, unit: float) -> tuple[float, Array]:
         # With the costs inside `v`, all curvatures are at most about 4.
         nonlocal latest
+        v = unit * scaled
         eta = v**2 / costs + _LEAST_SMOOTHING * smoothing
         latest = problem.solve_inner(eta)
         squares = latest.squares + smoothing**2
@@ -40,8 +41,9 @@ def lbfgs_iterates(problem: SumOfNorms, max_iter: int) -> Iterator[tuple[Candida
         unit = unit or 1.0
         options = {"maxiter": min(_ROUND, max_iter - n_iter), "ftol": 0, "gtol": 0, "maxcor": 20}
         result = minimize(
-            lambda scaled: value_and_gradient(unit * scaled),
+            value_and_gradient,
             start / unit,
+            (unit,),
             jac=True,
             method="L-BFGS-B",
             options=options,

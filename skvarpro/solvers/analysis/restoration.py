@@ -19,5 +19,5 @@ def solve_restoration(
     elif isinstance(problem.forward, Blur):
         iterates = deblurring_iterates(problem, problem.forward, settings.max_iter)
     else:
-        iterates = pointwise_iterates(problem, settings.max_iter)
+        iterates = pointwise_iterates(problem, settings)
     return converge(iterates, settings, unit)
