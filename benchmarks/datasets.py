@@ -6,7 +6,7 @@ A file holds `y`, and either `X` or the CSR arrays `data`, `indices`, `indptr` a
 import numpy as np
 from scipy import sparse
 from scipy.signal import lfilter
-from sklearn.datasets import load_diabetes, load_digits
+from sklearn.datasets import load_diabetes, load_digits, load_linnerud
 
 
 def _targets(X, support, rng, n_targets=None):
@@ -44,6 +44,22 @@ def scattered(n, p, density, n_active):
     return {"X": X, "y": _targets(X, rng.choice(p, n_active, replace=False), rng)}
 
 
+def heavy_tailed(n, p, n_active):
+    """Correlated columns, and noise from Student's t with two degrees of freedom."""
+    data = correlated(n, p, n_active)
+    return data | {"y": data["y"] + np.random.default_rng(1).standard_t(2, n)}
+
+
+def sensing(n, p, n_active):
+    """Noiseless Gaussian measurements of a sparse signal."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n, p)) / np.sqrt(n)
+    return {
+        "X": X,
+        "y": X[:, rng.choice(p, n_active, replace=False)] @ rng.standard_normal(n_active),
+    }
+
+
 def _bundled(loader):
     return dict(zip("Xy", loader(return_X_y=True), strict=True))
 
@@ -58,6 +74,17 @@ BUILT_IN = {
     "tall-groups": lambda: grouped(10_000, 80, 15),
     "5-targets": lambda: correlated(300, 3000, 30, n_targets=5),
     "60-targets": lambda: correlated(200, 2000, 30, n_targets=60),
+    "heavy-small": lambda: heavy_tailed(100, 20, 5),
+    "heavy-wide": lambda: heavy_tailed(200, 1000, 20),
+    "heavy-tall": lambda: heavy_tailed(3000, 100, 20),
+    "sensing-small": lambda: sensing(50, 200, 8),
+    "sensing-easy": lambda: sensing(300, 2000, 30),
+    "sensing-hard": lambda: sensing(300, 2000, 70),
+    "sensing-large": lambda: sensing(1000, 8000, 120),
+    "3-targets-small": lambda: correlated(30, 60, 5, n_targets=3),
+    "10-targets-small": lambda: correlated(60, 200, 8, n_targets=10),
+    "5-targets-tall": lambda: correlated(200, 30, 8, n_targets=5),
+    "linnerud": lambda: _bundled(load_linnerud),
 }
 
 

@@ -41,6 +41,9 @@ class Race:
             run = self._run(kind, name, case, {"tol": tol}, limit)
             return run, _error(run, optimum) <= ACCURACY
 
+        if getattr(contenders_of(kind)[name], "has_no_tolerance", False):
+            run, accurate = attempt(1.0)
+            return (1.0 if accurate or run.timed_out else None), (run.seconds if accurate else inf)
         for digits in range(1, 19):
             run, accurate = attempt(tol := 10.0**-digits)
             if accurate:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.case import Case
+from benchmarks.loss_cases import AbsoluteCase, NuclearCase, PursuitCase, SqrtCase
 
 LASSO_DATA = (
     *("leukemia", "riboflavin", "colon", "gasoline", "mice", "meg", "california", "a8a", "imdb"),
@@ -14,6 +15,19 @@ LASSO_DATA = (
 )
 GROUP_DATA = ("bardet", "birthwt", "meg", "mice", "wheat", "imdb", "wide-groups", "tall-groups")
 MULTI_TASK_DATA = ("meg", "wheat", "sarcos", "5-targets", "60-targets")
+SQRT_DATA = (
+    *("leukemia", "riboflavin", "gasoline", "mice", "california", "imdb", "diabetes", "digits"),
+    *("wide", "tall"),
+)
+PURSUIT_DATA = (
+    *("leukemia", "riboflavin", "colon", "gasoline"),
+    *("sensing-small", "sensing-easy", "sensing-hard", "sensing-large"),
+)
+LAD_DATA = (
+    *("leukemia", "riboflavin", "gasoline", "bardet", "birthwt", "wheat", "sarcos", "diabetes"),
+    *("digits", "heavy-small", "heavy-wide", "heavy-tall"),
+)
+NUCLEAR_DATA = ("linnerud", "3-targets-small", "10-targets-small", "5-targets-tall")
 
 
 def _fits(case, divisors):
@@ -68,6 +82,26 @@ def multi_task_cases(name, X, y, groups):
     return _fits_and_path(Case(name, "", X, y, np.empty(0)))
 
 
+def _as(kind, case):
+    return kind(**vars(case))
+
+
+def sqrt_cases(*data):
+    return _fits(_as(SqrtCase, _lasso(*data)), (2, 5, 20))
+
+
+def pursuit_cases(*data):
+    return [replace(_as(PursuitCase, _lasso(*data)), label="exact fit", alphas=np.ones(1))]
+
+
+def lad_cases(*data):
+    return _fits(_as(AbsoluteCase, _lasso(*data)), (2, 10, 100))
+
+
+def nuclear_cases(name, X, y, groups):
+    return _fits(NuclearCase(name, "", X, y, np.empty(0)), (2, 5, 20))
+
+
 class Suite(NamedTuple):
     """`kind` names a module of contenders; `calibration`, the one that finds their tolerances."""
 
@@ -88,4 +122,8 @@ SUITES = {
     "lasso-search": Suite("lasso_search", LASSO_DATA, lasso_search, tuned=False),
     "group": Suite("group", GROUP_DATA, group_cases),
     "multi-task": Suite("multi_task", MULTI_TASK_DATA, multi_task_cases),
+    "sqrt-lasso": Suite("sqrt_lasso", SQRT_DATA, sqrt_cases),
+    "basis-pursuit": Suite("basis_pursuit", PURSUIT_DATA, pursuit_cases),
+    "lad-lasso": Suite("lad_lasso", LAD_DATA, lad_cases),
+    "multi-task-sqrt": Suite("multi_task_sqrt", NUCLEAR_DATA, nuclear_cases),
 }

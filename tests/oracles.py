@@ -28,6 +28,13 @@ def regression(n, p, seed=0, n_targets=None, noise=0.3, density=0.6):
     return X, signal + noise * rng.standard_normal(signal.shape) + 2
 
 
+def solve_conic(objective, constraints=()):
+    """Return the least value of a cvxpy expression."""
+    problem = cp.Problem(cp.Minimize(objective), list(constraints))
+    problem.solve(solver="CLARABEL", tol_gap_abs=1e-11, tol_gap_rel=1e-10, tol_feas=1e-10)
+    return problem.value
+
+
 @dataclass
 class Reference:
     """A problem written out in full. `groups` are lists of columns, and may overlap."""
@@ -43,6 +50,8 @@ class Reference:
     fit_intercept: bool = True
     standardize: bool = False
     positive: bool = False
+    loss: str = "squared"
+    q: float = 1.0
 
     def __post_init__(self):
         n, p = self.X.shape
@@ -56,21 +65,29 @@ class Reference:
             np.where(deviations > 1e-12, deviations, 1) if self.standardize else np.ones(p)
         )
 
+    def _loss(self, residual):
+        if self.loss == "absolute":
+            return cp.sum(self.shares @ cp.abs(residual))
+        residual = cp.multiply(np.sqrt(self.shares)[:, None], residual)
+        if self.loss == "squared":
+            return cp.sum_squares(residual) / 2
+        return cp.norm(residual, {"root": "fro", "nuclear": "nuc"}[self.loss])
+
     def _objective(self, coef, intercept, parts):
         residual = self.Y - self.X @ coef - np.ones((len(self.Y), 1)) @ intercept
-        total = cp.sum_squares(cp.multiply(np.sqrt(self.shares)[:, None], residual)) / 2
+        total = self._loss(residual)
         for group, weight, part in zip(self.groups, self.weights, parts, strict=True):
             if 0 < weight < np.inf:
                 part = cp.multiply(self.scales[group, None], part)
                 norm = (1 - self.l1_share) * cp.norm(part, "fro") + self.l1_share * cp.sum(
                     cp.abs(part)
                 )
+                norm = norm if self.q == 1 else cp.power(norm, self.q, approx=False)
                 ridge = self.ridge_share * cp.sum_squares(part) / 2 if self.ridge_share else 0
                 total += self.alpha * weight * ((1 - self.ridge_share) * norm + ridge)
         return total
 
-    def solve(self):
-        """Return the least objective and its coefficients, from the conic solver."""
+    def _variables(self):
         p, n_targets = self.X.shape[1], self.Y.shape[1]
         parts = [
             cp.Variable((len(group), n_targets), nonneg=self.positive)
@@ -80,9 +97,13 @@ class Reference:
         ]
         coef = np.eye(p)[:, np.concatenate(self.groups)] @ cp.vstack(parts)
         intercept = cp.Variable((1, n_targets)) if self.fit_intercept else np.zeros((1, n_targets))
-        problem = cp.Problem(cp.Minimize(self._objective(coef, intercept, parts)))
-        problem.solve(solver="CLARABEL", tol_gap_abs=1e-11, tol_gap_rel=1e-10, tol_feas=1e-10)
-        return problem.value, coef.value.T.reshape(*self.y.shape[1:], p)
+        return coef, intercept, parts
+
+    def solve(self):
+        """Return the least objective and its coefficients, from the conic solver."""
+        coef, intercept, parts = self._variables()
+        value = solve_conic(self._objective(coef, intercept, parts))
+        return value, coef.value.T.reshape(*self.y.shape[1:], self.X.shape[1])
 
     def value(self, model):
         """Return the objective of a fitted model. The groups must not overlap."""
@@ -94,12 +115,49 @@ class Reference:
         intercept = np.broadcast_to(model.intercept_, (1, coef.shape[1]))
         return float(self._objective(coef, intercept, [coef[group] for group in self.groups]).value)
 
-    def check(self, model):
+    def check(self, model, slack=1e-8):
         """Assert that `model` is optimal, and that its gap is both true and small."""
         optimum, value = self.solve()[0], self.value(model)
-        slack = 1e-8 * optimum + 1e-10
-        assert value - optimum <= model.dual_gap_ + slack
+        assert value - optimum <= model.dual_gap_ + slack * (optimum + 0.01)
         assert model.dual_gap_ <= 1e-6 * value + 1e-12
+
+
+@dataclass
+class PursuitReference(Reference):
+    """Basis pursuit. If `radius` is too small, the fit must be that of least squares."""
+
+    radius: float = 0.0
+
+    def _loss(self, residual):
+        return cp.Constant(0.0)
+
+    def _residual(self, coef, intercept):
+        counts = np.ones(len(self.Y)) if self.sample_weight is None else self.sample_weight
+        residual = self.Y - self.X @ coef - np.ones((len(self.Y), 1)) @ intercept
+        return cp.multiply(np.sqrt(counts)[:, None], residual)
+
+    def least_residual(self):
+        """Return the shortest weighted residual."""
+        coef, intercept, _ = self._variables()
+        residual = self._residual(coef, intercept)
+        solve_conic(cp.sum_squares(residual))
+        return residual.value
+
+    def solve(self):
+        least, (coef, intercept, parts) = self.least_residual(), self._variables()
+        residual, size = self._residual(coef, intercept), np.linalg.norm(least)
+        if size < self.radius:
+            constraint = cp.norm(residual, "fro") <= self.radius
+        else:
+            constraint = residual == (least if size > 1e-4 else 0)
+        return solve_conic(self._objective(coef, intercept, parts), [constraint]), None
+
+    def check(self, model):
+        coef = np.atleast_2d(model.coef_).T
+        residual = self._residual(coef, np.broadcast_to(model.intercept_, (1, coef.shape[1])))
+        bound = max(self.radius, np.linalg.norm(self.least_residual()))
+        assert np.linalg.norm(residual.value) <= bound + 1e-8 * np.linalg.norm(self.Y)
+        super().check(model, slack=1e-6)
 
 
 def lasso_objective(X, y, coef, alpha, intercept=0.0):

@@ -14,6 +14,12 @@ def contenders_of(kind):
     return import_module(f"{__name__}.{kind}").CONTENDERS
 
 
+def without_tolerance(contender):
+    """Mark a contender that has no tolerance to tune."""
+    contender.has_no_tolerance = True
+    return contender
+
+
 def unlimited(options, **limits):
     """Add limits that never stop a peer short, unless it runs at its defaults."""
     return {**options, **limits} if options else {}

@@ -11,7 +11,7 @@ from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.designs import Columns, Design
 from skvarpro.core.designs.moments import Moments
-from skvarpro.core.linalg import DENSE_ENTRY, MAX_FACTOR_SIZE, dot, dots, matmul
+from skvarpro.core.linalg import BLOCK_ENTRIES, DENSE_ENTRY, MAX_FACTOR_SIZE, dot, dots, matmul
 
 NO_INDICES = np.empty(0, dtype=np.intp)
 # A sweep reads each column twice, the second time from the cache.
@@ -66,6 +66,16 @@ class LeastSquares:
     def n_targets(self) -> int:
         """The number of targets."""
         return self.target.size // self.design.n_samples
+
+    @lazy
+    def squared_norms(self) -> Array:
+        """The squared norm of every column."""
+        if self.gram is not None:
+            return self.gram.diagonal()
+        design = self.design
+        n_blocks = 1 + int(design.pass_cost / (8 * DENSE_ENTRY * BLOCK_ENTRIES))
+        blocks = np.array_split(np.arange(design.n_features), min(n_blocks, design.n_features))
+        return np.concatenate([design.take(block).exact_squared_norms for block in blocks])
 
     def single(self, task: int) -> Self:
         """Return the data term of one of the targets."""

@@ -40,6 +40,14 @@ class Problem:
         weights = np.where(self.penalty.weights == 0, 0.0, np.inf)
         return type(self)(self.data, self.penalty.reweighted(weights))
 
+    def refuse_free_bounds(self) -> None:
+        """Raise for a method that projects the free columns out, and so cannot bound them."""
+        if self.penalty.positive and self.penalty.free_terms.size:
+            raise ValueError(
+                "positive=True needs alpha > 0 and every column penalised in this model, got"
+                f" {self.penalty.columns(self.penalty.free_terms).size} unpenalised columns."
+            )
+
 
 class WorkingSet:
     """Some terms of a problem. Coefficients on it have one entry for each of their slots."""

@@ -9,7 +9,7 @@ With `K = lam I + A diag(variances) Aᵀ`, the curvature of its minimum involves
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, NoReturn
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
@@ -207,21 +207,21 @@ class IterativeSystem(_NormalSystem):
             return normal[..., self.active] + self.shifts * values
 
         roots = np.sqrt(data.squared_norms[self.active] + self.shifts)
-        return _conjugate_gradients(product, rhs, guess[..., self.active], roots)
+        return conjugate_gradients(product, rhs, guess[..., self.active], roots)
 
     def minimize(self, tilt: Array | None, guess: Array) -> RidgeSolution:
         if self.lam > 0:
             return super().minimize(tilt, guess)
         columns, variances = self.data.columns, self._on_all_slots(self.variances)
         target = self.data.whole.target
-        dual = _conjugate_gradients(
+        dual = conjugate_gradients(
             lambda dual: columns.predict(variances * columns.correlate(dual)), target, 0 * target, 1
         )
         xi = columns.correlate(dual)
         return RidgeSolution(variances * xi, xi, 0.0)
 
 
-def _conjugate_gradients(
+def conjugate_gradients(
     product: Callable[[Array], Array], rhs: Array, guess: Array, roots: Array | float
 ) -> Array:
     """Solve a system after scaling it by `roots`, the square roots of its diagonal."""
@@ -238,6 +238,14 @@ _SYSTEMS = {system.name: system for system in (FeatureSystem, SampleSystem, Iter
 LINEAR_SOLVERS = ("auto", *_SYSTEMS)
 
 
+def refuse_factor(linear_solver: str, side: int) -> NoReturn:
+    """Raise the error for a factor that was asked for and is too large."""
+    raise ValueError(
+        f"linear_solver={linear_solver!r} factors matrices of side up to {MAX_FACTOR_SIZE},"
+        f" got a problem that needs {side}: use 'auto' or 'cg'."
+    )
+
+
 def choose_system(
     data: Subproblem, size: int, lam: float, linear_solver: str, factored: bool = False
 ) -> type[InnerSystem]:
@@ -246,10 +254,7 @@ def choose_system(
         system = _SYSTEMS[linear_solver]
         if system.cost(data, size) == np.inf:
             side = data.size if system is FeatureSystem else data.whole.design.n_samples
-            raise ValueError(
-                f"linear_solver={linear_solver!r} factors matrices of side up to {MAX_FACTOR_SIZE},"
-                f" got a problem that needs {side}: use 'auto' or 'cg'."
-            )
+            refuse_factor(linear_solver, side)
         return system
     allowed: list[type[InnerSystem]] = [SampleSystem] if lam == 0 else [FeatureSystem, SampleSystem]
     if not factored:

@@ -31,7 +31,7 @@ from skvarpro.solvers import Outcome, Regression, Settings, Solutions
 Pose: TypeAlias = Callable[[Any], Regression]
 
 
-def _caller_level() -> int:
+def caller_level() -> int:
     """Return the `stacklevel` of the nearest frame outside this package, for our caller."""
     modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(currentframe()))
     return sum(1 for _ in takewhile(lambda name: name.startswith("skvarpro."), modules))
@@ -42,17 +42,17 @@ def warn_unless_converged(outcomes: Sequence[Outcome], settings: Settings) -> No
     failed = [outcome for outcome in outcomes if not outcome.converged]
     if not failed:
         return
-    worst = max(failed, key=lambda outcome: outcome.gap / outcome.objective)
+    worst = max(failed, key=lambda outcome: outcome.relative_gap)
     where = f" in {len(failed)} of {len(outcomes)} fits" if len(outcomes) > 1 else ""
     if worst.n_iter >= settings.max_iter:
         advice = f"max_iter={settings.max_iter} was reached: raise it."
     else:
         advice = "Rounding errors prevent progress: raise alpha or tol, or rescale the columns."
     warnings.warn(
-        f"The solver did not converge{where}: the duality gap is {worst.gap / worst.objective:.1e}"
+        f"The solver did not converge{where}: the duality gap is {worst.relative_gap:.1e}"
         f" times the objective, above tol={settings.tol:g}. {advice}",
         ConvergenceWarning,
-        stacklevel=_caller_level(),
+        stacklevel=caller_level(),
     )
 
 
@@ -195,8 +195,8 @@ class PenalizedRegressor(LinearPredictor, ABC):
             The fitted estimator.
         """
         warm_start = check_flag(self.warm_start, "warm_start")
-        prepared = self._prepare(X, y, sample_weight)
-        inputs, settings, alphas = prepared.inputs, prepared.settings, self._alphas(prepared)
+        prepared, alpha = self._with_alpha(self._prepare(X, y, sample_weight))
+        inputs, settings, alphas = prepared.inputs, prepared.settings, np.array([alpha])
         n_fits = 1 if self._couples_targets else inputs.y.size // inputs.y.shape[-1]
         problems = self._problems(prepared, 3 * n_fits)
         starts = self._starts(problems, vars(self).get("coef_") if warm_start else None)
@@ -208,9 +208,9 @@ class PenalizedRegressor(LinearPredictor, ABC):
         warn_unless_converged([solution.outcomes[0] for solution in solutions], settings)
         return self
 
-    def _alphas(self, prepared: Prepared) -> Array:
-        """Return the path of one point that `fit` solves."""
-        return np.array([check_number(self.alpha, "alpha")])
+    def _with_alpha(self, prepared: Prepared) -> tuple[Prepared, float]:
+        """Return what `fit` solves, and for which `alpha`."""
+        return prepared, check_number(self.alpha, "alpha")
 
     def _starts(self, problems: list[Regression], coef: Any) -> Sequence[Array | None]:
         """Return where each problem starts: at its part of `coef`, if that fits."""

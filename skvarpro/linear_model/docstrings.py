@@ -26,10 +26,21 @@ _PARTS = {
             label. A weight of 0 leaves a group unpenalised, and ``inf`` excludes it.
         """,
     "common": """
+        {unpenalized}
+        {model}
+        {solver}
+        {linear_solver}
+        """,
+    "unpenalized": """
         unpenalized : list of int or str, default=None
             Columns to leave unpenalised, whatever ``penalty_weights`` says.
+        """,
+    "model": """
         fit_intercept : bool, default=True
             Whether to fit an unpenalised intercept ``b``.
+        {scaling_and_stopping}
+        """,
+    "scaling_and_stopping": """
         standardize : bool, default=False
             Whether the penalty acts on columns scaled to unit variance. ``coef_`` is in the
             units of ``X`` either way.
@@ -37,14 +48,18 @@ _PARTS = {
             The fit stops when the duality gap is at most ``tol`` times the objective, or is as
             small as rounding allows. Any other stop warns.
         max_iter : int, default=1000
-            Limit on the rounds of the working set, plus the iterations of L-BFGS.
+            Limit on the rounds, each of which ends in a certificate, plus the iterations of L-BFGS.
+        """,
+    "solver": """
         solver : {"auto", "lbfgs"}, default="auto"
-            ``"auto"`` takes Newton steps on a working set. ``"lbfgs"`` runs L-BFGS on the
-            bilevel function of all features; it finds the same answer, usually more slowly.
+            ``"auto"`` takes Newton steps on as few variables as it can. ``"lbfgs"`` runs L-BFGS on
+            the bilevel function of all features; it finds the same answer, usually more slowly.
+        """,
+    "linear_solver": """
         linear_solver : {"auto", "cholesky", "woodbury", "cg"}, default="auto"
             How inner systems are solved: by a factor on the features' side, by one on the
-            samples' side, or with no factor (conjugate gradients for L-BFGS, accelerated sweeps
-            otherwise). ``"auto"`` takes the cheapest.
+            samples' side, or with no factor (conjugate gradients or accelerated sweeps).
+            ``"auto"`` takes the cheapest.
         """,
     "positive": """
         positive : bool, default=False
@@ -118,12 +133,13 @@ _PARTS = {
 }
 
 
+def _expand(text: str) -> str:
+    return re.sub(
+        r"^\{(\w+)\}$", lambda match: _expand(_PARTS[match[1]]), cleandoc(text), flags=re.MULTILINE
+    )
+
+
 def with_shared_parts(documented: _Documented) -> _Documented:
     """Expand each line of a docstring that holds only `{name}`."""
-    documented.__doc__ = re.sub(
-        r"^\{(\w+)\}$",
-        lambda match: cleandoc(_PARTS[match[1]]),
-        cleandoc(documented.__doc__ or ""),
-        flags=re.MULTILINE,
-    )
+    documented.__doc__ = _expand(documented.__doc__ or "")
     return documented

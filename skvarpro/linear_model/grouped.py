@@ -31,7 +31,9 @@ class GroupedRegressor(ReportsGroups, PenalizedRegressor):
     penalty_weights: Any
     unpenalized: Any
 
-    def _group_penalty(self, l1_ratio: float = 0.0, positive: bool = False) -> Penalty:
+    def _group_penalty(
+        self, l1_ratio: float = 0.0, positive: bool = False, multi_task: bool = False
+    ) -> Penalty:
         features = self._features
         self._grouping = grouping = check_groups(self.groups, features)
         sizes, members = grouping.sizes, grouping.members
@@ -54,15 +56,11 @@ class GroupedRegressor(ReportsGroups, PenalizedRegressor):
             sizes = np.append(sizes[self._term_groups], free.size)
 
         self._overlaps = sizes.sum() > features.count
-        if not self._couples_targets and (
-            l1_ratio == 1 or sizes.size == sizes.sum() == features.count
-        ):
+        if not multi_task and (l1_ratio == 1 or sizes.size == sizes.sum() == features.count):
             by_column = np.empty(features.count)
             by_column[slice(None) if members is None else members] = weights.repeat(sizes)
             return ElasticNetPenalty(by_column, 1.0, positive)
-        return GroupPenalty(
-            weights, sizes, members, l1_ratio, positive, multi_task=self._couples_targets
-        )
+        return GroupPenalty(weights, sizes, members, l1_ratio, positive, multi_task=multi_task)
 
     def _store(
         self, problems: list[Regression], solutions: list[Solutions], inputs: Inputs

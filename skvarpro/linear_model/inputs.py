@@ -21,6 +21,8 @@ class Inputs(NamedTuple):
     y: Array
     weights: Array | None
     dtype: np.dtype
+    # The number of samples, each counted as often as its weight says.
+    total_weight: float
 
 
 def _is_plain(array: Any, dimensions: tuple[int, ...]) -> bool:
@@ -112,6 +114,14 @@ def check_sample_weight(sample_weight: Any, n_samples: int) -> Array | None:
     return None if least == largest else weights.astype(np.float64) / float(largest)
 
 
+def sum_weights(sample_weight: Any, n_samples: int) -> float:
+    """Return the sum of valid weights."""
+    if sample_weight is None:
+        return n_samples
+    with np.errstate(over="ignore"):
+        return float(np.broadcast_to(np.asarray(sample_weight, np.float64), n_samples).sum())
+
+
 def check_inputs(X: MatrixLike, y: Any, sample_weight: Any, estimator: Any = None) -> Inputs:
     """Validate the arguments of `fit`."""
     X = check_design(X, estimator)
@@ -120,4 +130,5 @@ def check_inputs(X: MatrixLike, y: Any, sample_weight: Any, estimator: Any = Non
         X = type(X)((X.data.astype(np.float64), X.indices, X.indptr), shape=X.shape)
     n_samples = X.shape[0]
     y = check_target(y, n_samples, estimator)
-    return Inputs(X, y, check_sample_weight(sample_weight, n_samples), dtype)
+    weights = check_sample_weight(sample_weight, n_samples)
+    return Inputs(X, y, weights, dtype, sum_weights(sample_weight, n_samples))

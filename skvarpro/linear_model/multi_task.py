@@ -13,15 +13,34 @@ from skvarpro.linear_model.grouped import GroupedRegressor, ReportsGroups
 from skvarpro.solvers.least_squares import PenalizedLeastSquares
 
 
-class _NeedsSeveralTargets:
+class NeedsSeveralTargets:
+    """Tells scikit-learn that `y` is 2-D."""
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()  # type: ignore[misc]
         tags.target_tags.multi_output, tags.target_tags.single_output = True, False
         return tags
 
 
+class MultiTaskRegressor(NeedsSeveralTargets, GroupedRegressor):
+    """A model whose groups span the columns of a 2-D `y`."""
+
+    _couples_targets = True
+    # The estimators that take a 1-D `y`.
+    _mono_task = "VarProLasso or VarProGroupLasso"
+
+    def _prepare(self, X: MatrixLike, y: Any, sample_weight: Any) -> Prepared:
+        prepared = super()._prepare(X, y, sample_weight)
+        if prepared.inputs.y.ndim == 1:
+            raise ValueError(
+                f"y must be 2-D for a multi-task model, got shape {prepared.inputs.y.shape}."
+                f" For mono-task outputs, use {self._mono_task}."
+            )
+        return prepared
+
+
 @with_shared_parts
-class VarProMultiTaskLasso(_NeedsSeveralTargets, GroupedRegressor):
+class VarProMultiTaskLasso(MultiTaskRegressor):
     """Regression of several targets on the same few features; replaces ``MultiTaskLasso``.
 
     With ``n`` samples (the sum of their weights), it minimises::
@@ -53,8 +72,6 @@ class VarProMultiTaskLasso(_NeedsSeveralTargets, GroupedRegressor):
     array([False,  True,  True])
     """
 
-    _couples_targets = True
-
     def __init__(
         self,
         alpha: float = 1.0,
@@ -75,21 +92,12 @@ class VarProMultiTaskLasso(_NeedsSeveralTargets, GroupedRegressor):
     ) -> None:
         self._set_parameters(locals())
 
-    def _prepare(self, X: MatrixLike, y: Any, sample_weight: Any) -> Prepared:
-        prepared = super()._prepare(X, y, sample_weight)
-        if prepared.inputs.y.ndim == 1:
-            raise ValueError(
-                f"y must be 2-D for a multi-task model, got shape {prepared.inputs.y.shape}."
-                " For mono-task outputs, use VarProLasso or VarProGroupLasso."
-            )
-        return prepared
-
     def _formulate(self) -> Pose:
-        return partial(PenalizedLeastSquares, penalty=self._group_penalty())
+        return partial(PenalizedLeastSquares, penalty=self._group_penalty(multi_task=True))
 
 
 @with_shared_parts
-class VarProMultiTaskLassoCV(_NeedsSeveralTargets, ReportsGroups, PenalizedRegressorCV):
+class VarProMultiTaskLassoCV(NeedsSeveralTargets, ReportsGroups, PenalizedRegressorCV):
     """`VarProMultiTaskLasso` tuned by cross-validation; replaces ``MultiTaskLassoCV``.
 
     Parameters

@@ -71,8 +71,8 @@ class AlphaGrid:
         top = _largest_alpha(problems)
         if top == np.inf:
             raise ValueError(
-                "alphas must be a list of values when l1_ratio=0, since no alpha empties a ridge"
-                f" model, got {self.size}."
+                "alphas must be a list of values when l1_ratio=0 or q > 1, since no alpha empties"
+                f" such a model, got {self.size}."
             )
         if top == 0:  # every alpha gives the same model
             return np.full(self.size, np.finfo(np.float64).resolution)
@@ -120,7 +120,7 @@ def trace_path(
 
 
 def _scratch_copy(estimator: Any) -> PenalizedRegressor:
-    if not isinstance(estimator, PenalizedRegressor):
+    if not (isinstance(estimator, PenalizedRegressor) and hasattr(estimator, "alpha")):
         raise ValueError(
             f"estimator must be a skvarpro estimator with an alpha parameter, got {estimator!r}."
         )

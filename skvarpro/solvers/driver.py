@@ -1,6 +1,7 @@
 """The one loop that owns stopping: algorithms only yield better and better certified points."""
 
 from collections.abc import Callable, Iterable
+from math import inf
 from typing import NamedTuple, Protocol, TypeVar
 
 SOLVERS = ("auto", "lbfgs")
@@ -22,6 +23,11 @@ class Outcome(NamedTuple):
     gap: float
     n_iter: int
     converged: bool
+
+    @property
+    def relative_gap(self) -> float:
+        """The gap over the objective."""
+        return self.gap / self.objective if self.objective else inf
 
 
 class Certified(Protocol):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from skvarpro._typing import Array
 from skvarpro.core.least_squares import NO_INDICES, LeastSquares
@@ -26,6 +26,8 @@ class Solutions(NamedTuple):
     outcomes: list[Outcome]
     # The terms of the penalty that any of them uses.
     active_terms: Array = NO_INDICES
+    # The last of them as its method certified it, for what else an estimator reports.
+    last: Any = None
 
 
 class Regression(ABC):

@@ -14,7 +14,7 @@ from scipy.sparse.linalg import LinearOperator, lsmr
 from skvarpro._lazy import lazy
 from skvarpro._typing import Array, MatrixLike
 from skvarpro.core.designs.moments import Moments
-from skvarpro.core.linalg import EPS, FLOP, MAX_FACTOR_SIZE, matmul, ones
+from skvarpro.core.linalg import EPS, FLOP, MAX_FACTOR_SIZE, gram_of_rows, matmul, ones
 
 
 class Columns(ABC):
@@ -39,6 +39,11 @@ class Columns(ABC):
     def squared_norms(self) -> Array:
         """The diagonal of the Gram matrix."""
 
+    @property
+    def exact_squared_norms(self) -> Array:
+        """The same, where that is only an estimate."""
+        return self.squared_norms
+
     @abstractmethod
     def select(self, positions: Array) -> Self:
         """Return the columns at these positions."""
@@ -58,6 +63,10 @@ class Columns(ABC):
     @abstractmethod
     def outer(self, variances: Array) -> Array:
         """Return `A @ diag(variances) @ A.T`."""
+
+    def weighted_gram(self, weights: Array | float) -> Array:
+        """Return `A.T @ diag(weights) @ A`."""
+        return gram_of_rows(self.to_rows() * np.sqrt(weights))
 
     @property
     def fits_densely(self) -> bool:

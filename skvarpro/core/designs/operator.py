@@ -41,6 +41,10 @@ class OperatorColumns(Columns):
         """An estimate, which is all that preconditioners and rounding floors need."""
         return self.design.estimated_squared_norms[self.indices]
 
+    @property
+    def exact_squared_norms(self) -> Array:
+        return np.concatenate([DenseColumns(block).squared_norms for _, block in self._blocks()])
+
     def select(self, positions: Array) -> Self:
         return type(self)(self.design, self.indices[positions])
 
@@ -120,8 +124,7 @@ class OperatorDesign(Design):
         return OperatorColumns(self, indices)
 
     def _squared_norms(self) -> Array:
-        blocks = self.take(np.arange(self.n_features))._blocks()
-        return np.concatenate([DenseColumns(block).squared_norms for _, block in blocks])
+        return self.take(np.arange(self.n_features)).exact_squared_norms
 
     def outer_cost(self, n_columns: int) -> float:
         return 2 * self.pass_cost * self.n_samples

@@ -79,6 +79,21 @@ class SparseColumns(Columns):
         subtract_outer(gram[known:], self.offsets[known:], self.offsets)
         gram[:known, known:] = gram[known:, :known].T
 
+    def weighted_gram(self, weights: Array | float) -> Array:
+        if self.vectors.nnz >= _DENSE_SHARE * self.size * self.n_samples:
+            return super().weighted_gram(weights)
+        scaled, gram = self._by_sample.copy(), np.zeros((self.size,) * 2)
+        roots = np.broadcast_to(np.sqrt(weights), self.n_samples)
+        scaled.data *= np.repeat(roots, np.diff(scaled.indptr))
+        _complete_gram(scaled, gram, 0)
+        subtract_outer(gram, self.offsets, self.vectors @ (weights * self.unit))
+        subtract_outer(gram, self.correlate(weights * self.unit), self.offsets)
+        return gram
+
+    @lazy
+    def _by_sample(self) -> Any:
+        return self._transpose.tocsr()
+
     def gram_cost(self, known: int) -> float:
         total, old = float(self.vectors.nnz), float(self.vectors.indptr[known])
         pairs = (total**2 - old**2) / self.n_samples

@@ -1,0 +1,60 @@
+"""Models whose paths are solved one `alpha` at a time."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import Protocol
+
+from skvarpro._typing import Array
+from skvarpro.core.estimate import Estimate
+from skvarpro.core.least_squares import LeastSquares
+from skvarpro.core.losses import Loss
+from skvarpro.core.penalties import Penalty
+from skvarpro.core.problem import Problem
+from skvarpro.solvers.driver import Settings, converge
+from skvarpro.solvers.regression import HUGE_ALPHA, DesignRegression, Solutions
+from skvarpro.solvers.two_variable import minimize_two_variable
+
+
+class Method(Protocol):
+    """An algorithm that keeps what it has learnt from one strength to the next."""
+
+    def iterates(self, strength: float) -> Iterator[Estimate]:
+        """Yield at least one estimate, and go on while they can be improved."""
+
+
+class PointwiseRegression(DesignRegression):
+    """Minimise `loss(y - Ax) / unit + alpha Ω(x)`. Methods see `strength = alpha * unit`."""
+
+    loss: Loss
+    unit: float
+    # The power to which the penalty raises the norm of each term.
+    exponent = 1.0
+
+    def __init__(self, data: LeastSquares, penalty: Penalty) -> None:
+        super().__init__(data)
+        self.problem = Problem(data, penalty)
+
+    @abstractmethod
+    def _method(self, problem: Problem, settings: Settings, start: Array | None) -> Method:
+        """Return the algorithm for `problem`, which is ours with perhaps other weights."""
+
+    def solve(
+        self, alphas: Array, settings: Settings, start: Array | None = None
+    ) -> Iterator[Solutions]:
+        problem, start, method = self.problem, self._on_design(start), None
+        for index, alpha in enumerate(alphas.tolist()):
+            strength, used = min(alpha, HUGE_ALPHA) * self.unit or 1.0, 0
+            if alpha == 0 and problem is self.problem:
+                problem, start, method = problem.unpenalized(), None, None
+            if settings.solver == "lbfgs":
+                start, used = minimize_two_variable(
+                    problem, self.loss, strength, self.exponent, settings
+                )
+            if method is None or settings.solver == "lbfgs":
+                method = self._method(problem, settings, start)
+            counted = enumerate(method.iterates(strength), start=used + 1)
+            point, outcome = converge(((point, n) for n, point in counted), settings, self.unit)
+            solutions = self._solutions(
+                index, [outcome], point.columns, point.values[None], point.terms
+            )
+            yield solutions._replace(intercepts=solutions.intercepts + point.shift, last=point)
