@@ -60,6 +60,17 @@ def sensing(n, p, n_active):
     }
 
 
+def tasks(n_tasks, n_rows, p, rank, condition=1.0, shared=False):
+    """Low-rank tasks, whose features have a covariance with this condition number."""
+    rng = np.random.default_rng(0)
+    mixing = np.geomspace(1, condition**-0.5, p)[:, None] * np.linalg.qr(rng.normal(size=(p, p)))[0]
+    coef = rng.standard_normal((n_tasks, rank)) @ rng.standard_normal((rank, p))
+    X = rng.standard_normal((n_rows * (1 if shared else n_tasks), p)) @ mixing
+    y = X @ coef.T if shared else (X.reshape(n_tasks, n_rows, p) @ coef[:, :, None]).ravel()
+    y += y.std() / 3 * rng.standard_normal(y.shape)
+    return {"X": X, "y": y} | ({} if shared else {"task": np.arange(n_tasks).repeat(n_rows)})
+
+
 def _bundled(loader):
     return dict(zip("Xy", loader(return_X_y=True), strict=True))
 
@@ -84,6 +95,12 @@ BUILT_IN = {
     "3-targets-small": lambda: correlated(30, 60, 5, n_targets=3),
     "10-targets-small": lambda: correlated(60, 200, 8, n_targets=10),
     "5-targets-tall": lambda: correlated(200, 30, 8, n_targets=5),
+    "tasks-well": lambda: tasks(100, 100, 40, 4),
+    "tasks-ill": lambda: tasks(100, 100, 40, 4, 1e4),
+    "few-rows-well": lambda: tasks(300, 20, 80, 4),
+    "few-rows-ill": lambda: tasks(300, 20, 80, 4, 1e4),
+    "shared-well": lambda: tasks(100, 1000, 200, 5, shared=True),
+    "shared-ill": lambda: tasks(100, 1000, 200, 5, 1e4, shared=True),
     "linnerud": lambda: _bundled(load_linnerud),
 }
 
@@ -98,7 +115,7 @@ def _read(path):
 
 
 def load(name, folder, layout):
-    """Return `X` and `y` in float64 and the `groups` labels, or None if the data is not there."""
+    """Return `X` and `y` in float64 and the labels of groups or of tasks; None if it is missing."""
     if name in BUILT_IN:
         data = BUILT_IN[name]()
     elif folder is not None:
@@ -110,4 +127,4 @@ def load(name, folder, layout):
         X = X.tocsr() if layout == "rows" else X.tocsc()
     else:
         X = np.asarray(X, order="C" if layout == "rows" else "F")
-    return X, data["y"].astype(np.float64), data.get("groups")
+    return X, data["y"].astype(np.float64), data.get("groups", data.get("task"))

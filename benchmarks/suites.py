@@ -8,6 +8,7 @@ import numpy as np
 
 from benchmarks.case import Case
 from benchmarks.loss_cases import AbsoluteCase, NuclearCase, PursuitCase, SqrtCase
+from benchmarks.trace_case import TraceCase
 
 LASSO_DATA = (
     *("leukemia", "riboflavin", "colon", "gasoline", "mice", "meg", "california", "a8a", "imdb"),
@@ -28,6 +29,10 @@ LAD_DATA = (
     *("digits", "heavy-small", "heavy-wide", "heavy-tall"),
 )
 NUCLEAR_DATA = ("linnerud", "3-targets-small", "10-targets-small", "5-targets-tall")
+TRACE_DATA = (
+    *("school", "parkinsons", "sarcos", "tasks-well", "tasks-ill"),
+    *("few-rows-well", "few-rows-ill", "shared-well", "shared-ill"),
+)
 
 
 def _fits(case, divisors):
@@ -102,6 +107,12 @@ def nuclear_cases(name, X, y, groups):
     return _fits(NuclearCase(name, "", X, y, np.empty(0)), (2, 5, 20))
 
 
+def trace_cases(name, X, y, tasks):
+    if tasks is not None:
+        X, y = np.column_stack([X, tasks]), y if y.ndim == 1 else y[:, 0].copy()
+    return _fits(TraceCase(name, "", X, y, np.empty(0)), (2, 10, 100, 1000))
+
+
 class Suite(NamedTuple):
     """`kind` names a module of contenders; `calibration`, the one that finds their tolerances."""
 
@@ -126,4 +137,7 @@ SUITES = {
     "basis-pursuit": Suite("basis_pursuit", PURSUIT_DATA, pursuit_cases),
     "lad-lasso": Suite("lad_lasso", LAD_DATA, lad_cases),
     "multi-task-sqrt": Suite("multi_task_sqrt", NUCLEAR_DATA, nuclear_cases),
+    "trace-norm": Suite("trace_norm", TRACE_DATA, trace_cases),
+    "trace-norm-irls": Suite("trace_norm_irls", TRACE_DATA, trace_cases),
+    "trace-norm-cvxpy": Suite("trace_norm_cvxpy", TRACE_DATA[:4], trace_cases),
 }

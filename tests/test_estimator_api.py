@@ -46,8 +46,20 @@ def pairs(names):
         VarProElasticNetCV(),
         VarProGroupLassoCV(),
         VarProMultiTaskLassoCV(),
+        skvarpro.SqrtLasso(),
+        skvarpro.SqrtLasso(0.05, groups=pairs),
+        skvarpro.SqrtLassoCV(alphas=8),
+        skvarpro.BasisPursuit(),
+        skvarpro.LADLasso(),
+        skvarpro.MultiTaskSqrtLasso(),
+        skvarpro.LqRegression(),
+        skvarpro.LqRegression(0.01),
+        skvarpro.LqRegression(0.01, q=1.5),
+        skvarpro.TraceNormMultiTask(0.01),
+        skvarpro.TraceNormMultiTaskCV(alphas=8),
     ]
 )
+@pytest.mark.filterwarnings("ignore:No coefficients meet max_residual")
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

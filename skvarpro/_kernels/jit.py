@@ -69,4 +69,6 @@ daxpy, dcopy, dgemm, dgemv, drot, dsyrk, dtrsm, dtrsv = (
     _fortran("blas", name)
     for name in ("daxpy", "dcopy", "dgemm", "dgemv", "drot", "dsyrk", "dtrsm", "dtrsv")
 )
-dposv, dpotrf, dsyev = (_fortran("lapack", name) for name in ("dposv", "dpotrf", "dsyev"))
+dposv, dpotrf, dpstrf, dsyev = (
+    _fortran("lapack", name) for name in ("dposv", "dpotrf", "dpstrf", "dsyev")
+)

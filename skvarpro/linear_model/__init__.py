@@ -12,6 +12,7 @@ from skvarpro.linear_model.multi_task import VarProMultiTaskLasso, VarProMultiTa
 from skvarpro.linear_model.path import RegularizationPath, alpha_max, regularization_path
 from skvarpro.linear_model.path_functions import enet_path, lasso_path
 from skvarpro.linear_model.sqrt_lasso import MultiTaskSqrtLasso, SqrtLasso, SqrtLassoCV
+from skvarpro.linear_model.trace_norm import TraceNormMultiTask, TraceNormMultiTaskCV
 
 __all__ = [
     "BasisPursuit",
@@ -22,6 +23,8 @@ __all__ = [
     "RegularizationPath",
     "SqrtLasso",
     "SqrtLassoCV",
+    "TraceNormMultiTask",
+    "TraceNormMultiTaskCV",
     "VarProElasticNet",
     "VarProElasticNetCV",
     "VarProGroupLasso",

@@ -56,6 +56,18 @@ def warn_unless_converged(outcomes: Sequence[Outcome], settings: Settings) -> No
     )
 
 
+def multiply(X: MatrixLike, coef: Array) -> Array:
+    """Return `X @ coef.T`, and raise if that shows `X` not to be finite."""
+    with np.errstate(invalid="ignore"):
+        if isinstance(X, LinearOperator) and coef.ndim == 2:
+            product = np.array([X @ row for row in coef]).reshape(-1, X.shape[0]).T
+        else:
+            product = X @ coef.T
+    if not np.isfinite(product).all():
+        assert_all_finite(product if isinstance(X, LinearOperator) else X, input_name="X")
+    return product
+
+
 class Prepared(NamedTuple):
     """An estimator's parameters and data, validated."""
 
@@ -94,15 +106,7 @@ class LinearPredictor(RegressorMixin, BaseEstimator):
         """
         if "coef_" not in vars(self):
             check_is_fitted(self, "coef_")
-        X = check_design(X, self, reset=False)
-        with np.errstate(invalid="ignore"):
-            if isinstance(X, LinearOperator) and self.coef_.ndim == 2:
-                product = np.column_stack([X @ row for row in self.coef_])
-            else:
-                product = X @ self.coef_.T
-        if not np.isfinite(product).all():
-            assert_all_finite(product if isinstance(X, LinearOperator) else X, input_name="X")
-        return product + self.intercept_
+        return multiply(check_design(X, self, reset=False), self.coef_) + self.intercept_
 
     @property
     def sparse_coef_(self) -> Any:

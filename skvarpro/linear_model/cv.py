@@ -18,6 +18,8 @@ from sklearn.utils.validation import column_or_1d
 
 from skvarpro._typing import Array, MatrixLike
 from skvarpro.linear_model.base import LinearPredictor, PenalizedRegressor, warn_unless_converged
+from skvarpro.linear_model.folds import Splits
+from skvarpro.linear_model.inputs import Inputs
 from skvarpro.linear_model.parameters import check_inert, check_option
 from skvarpro.linear_model.path import AlphaGrid, progress
 from skvarpro.linear_model.threads import share_blas_threads
@@ -81,7 +83,7 @@ class PenalizedRegressorCV(LinearPredictor):
         poses = [prepared.pose]
         poses += [model.set_params(**other)._formulate() for other in candidates[1:]]
 
-        splits = self._split(X, inputs.y.T, sample_weight, params)
+        splits = self._split(X, inputs, sample_weight, params)
         folds = model._folds(prepared._replace(inputs=inputs), splits, grid.n_passes * len(poses))
         problems = [pose(folds.whole) for pose in poses]
         grids = [grid.values([problem]) for problem in problems]
@@ -125,8 +127,10 @@ class PenalizedRegressorCV(LinearPredictor):
             )
         return column_or_1d(y, warn=True)
 
-    def _split(self, X: MatrixLike, y: Array, sample_weight: Any, params: dict[str, Any]) -> Any:
-        splitter = check_cv(self.cv)
+    def _split(
+        self, X: MatrixLike, inputs: Inputs, sample_weight: Any, params: dict[str, Any]
+    ) -> Splits:
+        splitter, y = check_cv(self.cv), inputs.y.T
         if get_config()["enable_metadata_routing"]:
             if get_routing_for_object(splitter).consumes("split", ["sample_weight"]):
                 params["sample_weight"] = sample_weight

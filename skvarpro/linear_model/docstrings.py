@@ -120,6 +120,27 @@ _PARTS = {
         active_groups_ : ndarray
             The positions in ``groups_`` of the groups that the model uses.
         """,
+    "task_column": """
+        task_column : int or str, default=None
+            The column of ``X``, by position or name, that holds each row's task. It is not a
+            feature. Labels may be numbers or strings.
+        """,
+    "low_rank": """
+        tasks_ : ndarray of shape (n_tasks,)
+            The sorted labels in ``task_column``, or else the names or positions of ``y``'s columns.
+        coef_ : ndarray of shape (n_tasks, n_features)
+            ``W``, which is ``loadings_ @ components_``. It has no column for ``task_column``.
+        intercept_ : ndarray of shape (n_tasks,)
+            The intercepts ``b``.
+        rank_ : int
+            The exact rank of ``coef_``.
+        components_ : ndarray of shape (rank_, n_features)
+            The shared features: the right singular vectors of ``coef_``.
+        loadings_ : ndarray of shape (n_tasks, rank_)
+            Each task's coefficients on them.
+        singular_values_ : ndarray of shape (rank_,)
+            Those of ``coef_``, in decreasing order.
+        """,
     "fitted": """
         dual_gap_ : float or ndarray of shape (n_targets,)
             A proven bound on how far the objective is above its minimum.

@@ -14,11 +14,11 @@ from skvarpro.core.designs import Design, make_design
 from skvarpro.core.designs.moments import Moments
 from skvarpro.core.least_squares import LeastSquares
 from skvarpro.core.linalg import MAX_FACTOR_SIZE
-from skvarpro.solvers import Outcome, Regression, Settings
+from skvarpro.solvers import Outcome, Regression, Settings, Solutions
 
 Splits: TypeAlias = Iterable[tuple[Array, Array]]
 
-# Predictions that are held at once.
+# Predictions, or coefficients, that are held at once.
 _MAX_PREDICTIONS = 2**21
 
 
@@ -70,19 +70,28 @@ class Folds(ABC):
         """Return the held-out errors along the path of each problem, and the outcomes."""
         data, errors, outcomes = self._training_data(fold), [], []
         for pose, alphas in zip(poses, grids, strict=True):
-            problem = pose(data)
-            solutions = list(problem.solve(alphas, settings))
-            used = np.zeros(problem.shape[-1], dtype=bool)
-            used[np.concatenate([solution.columns for solution in solutions])] = True
-            positions = np.cumsum(used) - 1
-            coefs = np.zeros((alphas.size, *problem.shape[:-1], positions[-1] + 1))
-            intercepts = np.zeros(coefs.shape[:-1])
-            for solution in solutions:
-                coefs[solution.points, ..., positions[solution.columns]] = solution.values
-                intercepts[solution.points] = solution.intercepts
+            problem, held, parts = pose(data), [], []
+            for solution in problem.solve(alphas, settings):
+                held.append(solution)
                 outcomes += solution.outcomes
-            errors.append(self._errors(fold, np.flatnonzero(used), coefs, intercepts))
+                n_points = solution.points.stop - held[0].points.start
+                is_last = solution.points.stop == alphas.size
+                if is_last or n_points * solution.values[0].size > _MAX_PREDICTIONS:
+                    parts.append(self._errors(fold, *_gather(held, problem.shape)))
+                    held = []
+            errors.append(np.concatenate(parts))
         return errors, outcomes
+
+
+def _gather(solutions: list[Solutions], shape: tuple[int, ...]) -> tuple[Array, Array, Array]:
+    """Return the columns that consecutive solutions use, their values there, and the intercepts."""
+    used = np.zeros(shape[-1], dtype=bool)
+    used[np.concatenate([solution.columns for solution in solutions])] = True
+    positions, first = np.cumsum(used) - 1, solutions[0].points.start
+    coefs = np.zeros((solutions[-1].points.stop - first, *shape[:-1], positions[-1] + 1))
+    for points, columns, values, *_ in solutions:
+        coefs[points.start - first : points.stop - first, ..., positions[columns]] = values
+    return np.flatnonzero(used), coefs, np.concatenate([each.intercepts for each in solutions])
 
 
 class DesignFolds(Folds):

@@ -10,6 +10,7 @@ from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.validation import validate_data
 
 from skvarpro._typing import Array, MatrixLike
+from skvarpro.core.tasks import TaskRows
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -23,6 +24,8 @@ class Inputs(NamedTuple):
     dtype: np.dtype
     # The number of samples, each counted as often as its weight says.
     total_weight: float
+    # Set if each row belongs to one task.
+    task_rows: TaskRows | None = None
 
 
 def _is_plain(array: Any, dimensions: tuple[int, ...]) -> bool:
@@ -125,10 +128,14 @@ def sum_weights(sample_weight: Any, n_samples: int) -> float:
 def check_inputs(X: MatrixLike, y: Any, sample_weight: Any, estimator: Any = None) -> Inputs:
     """Validate the arguments of `fit`."""
     X = check_design(X, estimator)
+    return weigh_inputs(X, check_target(y, X.shape[0], estimator), sample_weight)
+
+
+def weigh_inputs(X: MatrixLike, y: Array, sample_weight: Any) -> Inputs:
+    """Complete a validated `X` and `y` with their weights."""
     dtype = _FLOATS[1] if X.dtype == _FLOATS[1] else _FLOATS[0]
     if issparse(X) and dtype != _FLOATS[0]:  # SciPy would convert it for every product
         X = type(X)((X.data.astype(np.float64), X.indices, X.indptr), shape=X.shape)
     n_samples = X.shape[0]
-    y = check_target(y, n_samples, estimator)
     weights = check_sample_weight(sample_weight, n_samples)
     return Inputs(X, y, weights, dtype, sum_weights(sample_weight, n_samples))

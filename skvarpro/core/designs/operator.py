@@ -12,13 +12,13 @@ from skvarpro.core.designs.dense import DenseColumns
 from skvarpro.core.linalg import BLOCK_ENTRIES, EPS
 
 
-def _apply(operator: Any, vectors: Array) -> Array:
+def _apply(operator: Any, vectors: Array, length: int) -> Array:
     """Apply `operator` to one vector at a time: many `matvec`s mishandle a column vector."""
     rows = vectors.reshape(-1, vectors.shape[-1])
     product = np.array([operator(row.copy()) for row in rows], dtype=np.float64)
     if not np.isfinite(product).all():
         raise ValueError("Input X is a LinearOperator whose products contain NaN or infinity.")
-    return product.reshape(*vectors.shape[:-1], -1)
+    return product.reshape(*vectors.shape[:-1], length)
 
 
 class OperatorColumns(Columns):
@@ -86,7 +86,7 @@ class OperatorDesign(Design):
 
     def _multiply(self, vectors: Array) -> Array:
         try:
-            return _apply(self.X.rmatvec, self._on_all_rows(vectors))
+            return _apply(self.X.rmatvec, self._on_all_rows(vectors), self.n_features)
         except NotImplementedError:
             raise ValueError("X must define rmatvec, got a LinearOperator without it.") from None
 
@@ -100,7 +100,7 @@ class OperatorDesign(Design):
     def predict(self, coef: Array) -> Array:
         """Return `A @ coef`."""
         unscaled = coef / self.scales if self.standardize else coef
-        return self.prepare(_apply(self.X.matvec, unscaled))[0]
+        return self.prepare(_apply(self.X.matvec, unscaled, self.X.shape[0]))[0]
 
     def stored(self, indices: Array) -> Array:
         """Return these columns as the rows of an array, at the price of a product each."""
