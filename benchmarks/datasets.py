@@ -6,7 +6,7 @@ A file holds `y`, and either `X` or the CSR arrays `data`, `indices`, `indptr` a
 import numpy as np
 from scipy import sparse
 from scipy.signal import lfilter
-from sklearn.datasets import load_diabetes, load_digits
+from sklearn.datasets import load_diabetes, load_digits, load_linnerud
 
 
 def _targets(X, support, rng, n_targets=None):
@@ -44,6 +44,33 @@ def scattered(n, p, density, n_active):
     return {"X": X, "y": _targets(X, rng.choice(p, n_active, replace=False), rng)}
 
 
+def heavy_tailed(n, p, n_active):
+    """Correlated columns, and noise from Student's t with two degrees of freedom."""
+    data = correlated(n, p, n_active)
+    return data | {"y": data["y"] + np.random.default_rng(1).standard_t(2, n)}
+
+
+def sensing(n, p, n_active):
+    """Noiseless Gaussian measurements of a sparse signal."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n, p)) / np.sqrt(n)
+    return {
+        "X": X,
+        "y": X[:, rng.choice(p, n_active, replace=False)] @ rng.standard_normal(n_active),
+    }
+
+
+def tasks(n_tasks, n_rows, p, rank, condition=1.0, shared=False):
+    """Low-rank tasks, whose features have a covariance with this condition number."""
+    rng = np.random.default_rng(0)
+    mixing = np.geomspace(1, condition**-0.5, p)[:, None] * np.linalg.qr(rng.normal(size=(p, p)))[0]
+    coef = rng.standard_normal((n_tasks, rank)) @ rng.standard_normal((rank, p))
+    X = rng.standard_normal((n_rows * (1 if shared else n_tasks), p)) @ mixing
+    y = X @ coef.T if shared else (X.reshape(n_tasks, n_rows, p) @ coef[:, :, None]).ravel()
+    y += y.std() / 3 * rng.standard_normal(y.shape)
+    return {"X": X, "y": y} | ({} if shared else {"task": np.arange(n_tasks).repeat(n_rows)})
+
+
 def _bundled(loader):
     return dict(zip("Xy", loader(return_X_y=True), strict=True))
 
@@ -58,6 +85,23 @@ BUILT_IN = {
     "tall-groups": lambda: grouped(10_000, 80, 15),
     "5-targets": lambda: correlated(300, 3000, 30, n_targets=5),
     "60-targets": lambda: correlated(200, 2000, 30, n_targets=60),
+    "heavy-small": lambda: heavy_tailed(100, 20, 5),
+    "heavy-wide": lambda: heavy_tailed(200, 1000, 20),
+    "heavy-tall": lambda: heavy_tailed(3000, 100, 20),
+    "sensing-small": lambda: sensing(50, 200, 8),
+    "sensing-easy": lambda: sensing(300, 2000, 30),
+    "sensing-hard": lambda: sensing(300, 2000, 70),
+    "sensing-large": lambda: sensing(1000, 8000, 120),
+    "3-targets-small": lambda: correlated(30, 60, 5, n_targets=3),
+    "10-targets-small": lambda: correlated(60, 200, 8, n_targets=10),
+    "5-targets-tall": lambda: correlated(200, 30, 8, n_targets=5),
+    "tasks-well": lambda: tasks(100, 100, 40, 4),
+    "tasks-ill": lambda: tasks(100, 100, 40, 4, 1e4),
+    "few-rows-well": lambda: tasks(300, 20, 80, 4),
+    "few-rows-ill": lambda: tasks(300, 20, 80, 4, 1e4),
+    "shared-well": lambda: tasks(100, 1000, 200, 5, shared=True),
+    "shared-ill": lambda: tasks(100, 1000, 200, 5, 1e4, shared=True),
+    "linnerud": lambda: _bundled(load_linnerud),
 }
 
 
@@ -71,7 +115,7 @@ def _read(path):
 
 
 def load(name, folder, layout):
-    """Return `X` and `y` in float64 and the `groups` labels, or None if the data is not there."""
+    """Return `X` and `y` in float64 and the labels of groups or of tasks; None if it is missing."""
     if name in BUILT_IN:
         data = BUILT_IN[name]()
     elif folder is not None:
@@ -83,4 +127,4 @@ def load(name, folder, layout):
         X = X.tocsr() if layout == "rows" else X.tocsc()
     else:
         X = np.asarray(X, order="C" if layout == "rows" else "F")
-    return X, data["y"].astype(np.float64), data.get("groups")
+    return X, data["y"].astype(np.float64), data.get("groups", data.get("task"))
