@@ -35,7 +35,7 @@ def noise_deviation(planes: Array) -> float:
     is_known = np.isfinite(noise)
     if planes[0].size == 1 or not is_known.any():
         return 0.0
-    noise, run = noise[is_known], min(_RUN, np.count_nonzero(is_known))
+    noise, run = noise[is_known], min(_RUN, int(is_known.sum()))
 
     def run_means(squares: Array) -> Array:
         return squares[: squares.size // run * run].reshape(-1, run).mean(axis=1)

@@ -59,7 +59,7 @@ def _hide_unknown(picture: Picture, known: Any) -> None:
 
 
 def _check_bounds(bounds: Any) -> tuple[float, float]:
-    pair = (None, None) if bounds is None else bounds
+    pair: Any = (None, None) if bounds is None else bounds
     if np.shape(pair) == (2,):
         lower, upper = (
             end if b is None else b for b, end in zip(pair, (-np.inf, np.inf), strict=True)

@@ -22,7 +22,7 @@ class RestorationBilevel:
 
     def __init__(self, problem: Restoration) -> None:
         self.problem, self.known = problem, ~np.isnan(problem.y)
-        n_losses = np.count_nonzero(self.known) if problem.is_l1 else 0
+        n_losses = int(self.known.sum()) if problem.is_l1 else 0
         self.costs = np.repeat([problem.alpha, 1.0], [problem.gradient.size, n_losses])
         self.x = np.zeros((len(problem.y), *problem.gradient.shape))
 

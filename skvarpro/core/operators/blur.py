@@ -125,7 +125,7 @@ class Blur(Identity):
         self.window = Frame(shape, self.scene_shape).window
         self.grid = Frame.around(shape, kernel).grid if is_open else shape
         #: The index of the scene in the periodic grid.
-        self.scene = (..., *map(slice, self.scene_shape))
+        self.scene: tuple[Any, ...] = (..., *map(slice, self.scene_shape))
         self.eigenvalues = transfer(kernel, self.grid)
 
     def on_grid(self, values: Array, index: tuple[Any, ...]) -> Array:

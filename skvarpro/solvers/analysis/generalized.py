@@ -87,6 +87,7 @@ class GeneralizedLeastSquares(DesignRegression):
         self, alphas: Array, settings: Settings, start: Array | None = None
     ) -> Iterator[Solutions]:
         count = np.count_nonzero(alphas) if self.operator.shape[0] else 0
+        blocks: Iterator[tuple[Array, list[Outcome]]]
         blocks = (self._solve_one(alpha, settings) for alpha in alphas[:count])
         if count and settings.solver == "auto" and self.synthesis:
             blocks = self.synthesis.solve(alphas[:count], settings, self._on_design(start))

@@ -145,7 +145,7 @@ def _iterates(problem: Restoration, settings: Settings) -> Iterator[tuple[Candid
             arrays = _Arrays(problem, *pair, np.float64)
         if not is_denoising and n_iter >= next_average:
             arrays.start_averaging()
-            next_average = n_iter * 1.5
+            next_average = n_iter * 3 // 2
         if min(loss_gap, variation_gap) > arrays.floor / 16 or not is_denoising:
             ratio = max(loss_gap, 1e-300) / max(variation_gap, 1e-300) / balance
             tau *= min(max(ratio**0.3, 1 / 1.8), 1.8)

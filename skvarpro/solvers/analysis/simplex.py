@@ -22,20 +22,11 @@ def exact_flow(
     root, up = demand.size, np.where(demand > 0, -1, 1)
     links, values = np.full((root + 1, 7), -1, np.int32), np.zeros((root + 1, 3))
     nodes = np.arange(root)
-    for column, value in (
-        (tree.PARENT, root),
-        (tree.UP, up),
-        (tree.DEPTH, 1),
-        (tree.PREVIOUS, nodes - 1),
-    ):
-        links[:root, column] = value
-    links[: root - 1, tree.NEXT], links[root, [tree.DEPTH, tree.CHILD]] = nodes[1:], 0
-    for column, value in (
-        (tree.FLOW, abs(demand)),
-        (tree.LENGTH, reach),
-        (tree.POTENTIAL, up * reach),
-    ):
-        values[:root, column] = value
+    links[:root, tree.PARENT], links[:root, tree.UP], links[:root, tree.DEPTH] = root, up, 1
+    links[:root, tree.PREVIOUS], links[: root - 1, tree.NEXT] = nodes - 1, nodes[1:]
+    links[root, [tree.DEPTH, tree.CHILD]] = 0
+    values[:root, tree.FLOW], values[:root, tree.LENGTH] = abs(demand), reach
+    values[:root, tree.POTENTIAL] = up * reach
 
     # Neighbouring edges of a list are often neighbours in the graph, and a block should vary.
     order = np.random.default_rng(0).permutation(len(edges))
