@@ -22,7 +22,7 @@ __all__ = ["Transport", "mesh_edges", "wasserstein1"]
 # Masses may differ by this share, as they do after a normalisation in float32.
 _MASS_TOLERANCE = 1e-6
 # A grid's factorisation costs the cube of its cells across the longest axis.
-_MAX_CROSS_SECTION = 1600
+_MAX_CROSS_SECTION, _MAX_CELLS = 1600, 3_000_000
 
 
 class Transport(NamedTuple):
@@ -90,10 +90,10 @@ def _solve(
 
 
 def _on_grid(a: Array, b: Array, settings: Settings) -> Transport:
-    if a.size > _MAX_CROSS_SECTION * max(a.shape):
+    if a.size > min(_MAX_CELLS, _MAX_CROSS_SECTION * max(a.shape)):
         raise ValueError(
-            f"a must have at most {_MAX_CROSS_SECTION} cells across its longest axis, "
-            f"got shape {a.shape}."
+            f"a must have at most {_MAX_CROSS_SECTION} cells across its longest axis and "
+            f"{_MAX_CELLS} in all, got shape {a.shape}."
         )
     demand = _demand(a.ravel(), b.ravel(), np.zeros(a.size, np.intp))
     differences, grounds = Gradient(a.shape).matrix, np.zeros(1, np.intp)

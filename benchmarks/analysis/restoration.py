@@ -177,5 +177,5 @@ def primal_dual(data, limit=6):
 def large_photograph(data):
     yield "Megapixels", "Time", "Peak memory"
     for height in 1000, 2000, 4000:
-        seconds, memory = in_fresh_process("skvarpro.imaging.tv_restore(image, 0.05)", height)
+        seconds, memory = in_fresh_process("tv_restore(image)", height)
         yield 1.5 * height**2 / 1e6, duration(seconds), f"{memory:.2f} GB"

@@ -37,7 +37,7 @@ def basis_columns(operator: Any) -> Array | None:
     """Return as many independent columns as there are rows, if such are easy to find."""
     (n_rows, n_columns), first = operator.shape, operator.indices[operator.indptr[:-1]]
     is_small = n_rows * n_columns**2 < 10**6 or _has_dense_rows(operator)
-    if is_small and 0 < n_rows <= n_columns:
+    if is_small and 0 < n_rows <= n_columns <= _MAX_DENSE_ENTRIES / 10 / n_rows:
         rows = operator.toarray()
         triangle, order = qr(rows / abs(rows).max(axis=1, keepdims=True), mode="r", pivoting=True)
         return order[:n_rows] if abs(triangle.diagonal()).min() > 1e-10 else None

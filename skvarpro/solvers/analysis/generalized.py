@@ -19,6 +19,7 @@ from skvarpro.core.analysis.saddle import (
     sparse_rows,
 )
 from skvarpro.core.least_squares import LeastSquares
+from skvarpro.core.linalg import MAX_FACTOR_SIZE
 from skvarpro.core.penalties import ElasticNetPenalty
 from skvarpro.solvers.analysis.hildreth import hildreth_iterates, is_graph
 from skvarpro.solvers.analysis.interior_point import interior_point_iterates
@@ -52,7 +53,9 @@ class GeneralizedLeastSquares(DesignRegression):
     @lazy
     def synthesis(self) -> Synthesis | None:
         """The equivalent Lasso, unless it would make a sparse problem dense."""
-        if self.basis is None or self.rows is not None:
+        n_rows, n_columns = self.operator.shape
+        has_large_null_space = (n_columns - n_rows) * n_columns > MAX_FACTOR_SIZE**2 / 4
+        if self.basis is None or self.rows is not None or has_large_null_space:
             return None
         return Synthesis(dense_rows(self.columns), self.data.target, self.operator, self.basis)
 
