@@ -85,9 +85,3 @@ class Network(nn.Module):
             if count == depth:
                 return step.x
         return self.finish(step.x)
-
-
-def half_precision(x: Tensor) -> torch.autocast:
-    """Run convolutions in float16 while training on a GPU. bfloat16 would add visible noise."""
-    enabled = x.is_cuda and torch.is_grad_enabled()
-    return torch.autocast("cuda", torch.float16, enabled=enabled, cache_enabled=False)

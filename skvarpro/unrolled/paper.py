@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from skvarpro.proximal.smoothed_tv import SmoothedTV
-from skvarpro.unrolled.network import Layer, Network, Step, half_precision
+from skvarpro.unrolled.network import Layer, Network, Step
 from skvarpro.unrolled.noise import haar_noise
 from skvarpro.unrolled.observation import Observation, convolve
 
@@ -86,6 +86,4 @@ class PaperNetwork(Network):
         return lambda x: convolve(x, normal) - target
 
     def finish(self, x: Tensor) -> Tensor:
-        with half_precision(x):
-            correction = self.post(x.contiguous(memory_format=torch.channels_last))
-        return torch.sigmoid(x + correction)
+        return torch.sigmoid(x + self.post(x.contiguous(memory_format=torch.channels_last)))

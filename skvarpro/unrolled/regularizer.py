@@ -6,8 +6,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from skvarpro.unrolled.network import half_precision
-
 WIDTHS = (32, 64, 96)
 # The U-Net halves each side this many times over.
 STRIDE = 2 ** len(WIDTHS)
@@ -49,17 +47,15 @@ class Regularizer(nn.Module):
         if height % STRIDE or width % STRIDE:
             planes = F.pad(planes, (0, -width % STRIDE, 0, -height % STRIDE), mode="replicate")
         x = F.pixel_unshuffle(planes, 2).contiguous(memory_format=torch.channels_last)
-        with half_precision(x):
-            features = []
-            for level, convolution in enumerate([self.head, *self.down]):
-                x = convolution(x)
-                if level:
-                    x = x.relu_()
-                if earlier:
-                    x = torch.add(x, earlier[level], alpha=0.7)
-                features.append(x)
-            for level in reversed(range(len(WIDTHS))):
-                x = features[level] + self.up[level](x) if level < len(self.up) else x
-                x = features[level] = self.blocks[level](x, condition)
-            x = self.tail(x)
-        return F.pixel_shuffle(x.float().contiguous(), 2)[..., :height, :width], features
+        features = []
+        for level, convolution in enumerate([self.head, *self.down]):
+            x = convolution(x)
+            if level:
+                x = x.relu_()
+            if earlier:
+                x = torch.add(x, earlier[level], alpha=0.7)
+            features.append(x)
+        for level in reversed(range(len(WIDTHS))):
+            x = features[level] + self.up[level](x) if level < len(self.up) else x
+            x = features[level] = self.blocks[level](x, condition)
+        return F.pixel_shuffle(self.tail(x).contiguous(), 2)[..., :height, :width], features

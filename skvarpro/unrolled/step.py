@@ -12,8 +12,6 @@ from skvarpro.unrolled.observation import Observation
 from skvarpro.unrolled.optimizer import Optimizer
 from skvarpro.unrolled.ssim import RADIUS, ssim_map
 
-# Keeps gradients within the range of float16. The optimiser does not mind their scale.
-_LOSS_SCALE = 2.0**14
 _WARM_UP_STEPS = 2
 
 
@@ -59,8 +57,7 @@ class Descent:
     def _step(self, inputs: list[Tensor], is_open: bool) -> None:
         with torch.enable_grad():
             value = self.objective(Batch(Observation(*inputs[:-1]), inputs[-1], is_open))
-            value = (value[0] + 0.02 * value[1]) * _LOSS_SCALE
-            gradients = torch.autograd.grad(value, self.optimizer.parameters)
+            gradients = torch.autograd.grad(value[0] + 0.02 * value[1], self.optimizer.parameters)
         self.optimizer.step(gradients, self.rate)
 
     def _record(self, inputs: list[Tensor], is_open: bool) -> torch.cuda.CUDAGraph:
