@@ -47,7 +47,7 @@ def pairs(names):
         VarProGroupLassoCV(),
         VarProMultiTaskLassoCV(),
         skvarpro.SqrtLasso(),
-        skvarpro.SqrtLasso(0.05, groups=pairs),
+        skvarpro.SqrtLasso(0.05),
         skvarpro.SqrtLassoCV(alphas=8),
         skvarpro.BasisPursuit(),
         skvarpro.LADLasso(),

@@ -62,7 +62,7 @@ def _correct(working_set: WorkingSet, coef: Array, linear_solver: str) -> tuple[
     def is_stationary() -> bool:
         size = sqrt(dot(residual, residual))
         return size <= rounding or bool(
-            np.all(columns.correlate(residual) ** 2 <= (rounding + 1e-13 * size) ** 2 * norms)
+            np.all(columns.correlate(residual) ** 2 <= (rounding + 1e-11 * size) ** 2 * norms)
         )
 
     # A Gram matrix squares the condition number: refine, and in the end factor the columns.

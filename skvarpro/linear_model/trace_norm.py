@@ -39,6 +39,8 @@ class _LowRankPredictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Linea
     tasks_: Array
     components_: Array
     rank_: int
+    # Whether `y` was 1-D without a `task_column`.
+    _is_one_task: bool
 
     penalty = "trace"
 
@@ -63,7 +65,8 @@ class _LowRankPredictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Linea
             Predicted values.
         """
         if self.task_column is None:
-            return super().predict(X)
+            predictions = super().predict(X)
+            return predictions[:, 0] if self._is_one_task else predictions
         check_is_fitted(self)
         X, columns, labels = split_task_column(X, self, reset=False)
         tasks = find_tasks(labels, self.tasks_)
@@ -105,7 +108,7 @@ class _LowRankPredictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Linea
         weights = ~np.isnan(y) * (1.0 if sample_weight is None else np.asarray(sample_weight))
         scores = [
             r2_score(target[weight > 0], fit[weight > 0], sample_weight=weight[weight > 0])
-            for target, fit, weight in zip(y, predictions.T, weights, strict=True)
+            for target, fit, weight in zip(y, np.atleast_2d(predictions.T), weights, strict=True)
             if np.count_nonzero(weight) > 1
         ]
         return float(np.mean(scores)) if scores else np.nan
@@ -117,7 +120,6 @@ class _LowRankPredictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Linea
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = self.task_column is None
-        tags.target_tags.single_output = self.task_column is not None
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -131,7 +133,7 @@ class TraceNormMultiTask(_LowRankPredictor, PenalizedRegressor):
         Σ_t |y_t - X_t w_t - b_t|² / (2n) + alpha |W|_*
 
     where ``|W|_*`` is the sum of the singular values of the tasks' coefficients. The tasks are
-    the columns of a 2-D ``y``, in which NaN marks a missing target; or, with ``task_column``,
+    the columns of ``y``, in which NaN marks a missing target; or, with ``task_column``,
     each row of ``X`` belongs to one task and ``y`` is 1-D.
 
     Parameters
@@ -183,11 +185,7 @@ class TraceNormMultiTask(_LowRankPredictor, PenalizedRegressor):
         X, columns, labels = self._read(X, reset=True)
         if labels is None:
             names, y = getattr(y, "columns", None), check_task_targets(y, X.shape[0], self)
-            if y.ndim == 1:
-                raise ValueError(
-                    f"y must be 2-D unless task_column is set, got shape {y.shape}. For mono-task"
-                    " outputs, use VarProLasso."
-                )
+            self._is_one_task, y = y.ndim == 1, np.atleast_2d(y)
             self.tasks_, task_rows = np.arange(len(y)) if names is None else np.array(names), None
             if (is_unknown := np.isnan(y).all(axis=1)).any():
                 task = self.tasks_.tolist()[is_unknown.argmax()]

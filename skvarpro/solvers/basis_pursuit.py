@@ -19,7 +19,7 @@ from skvarpro.solvers.pareto import STRIDE, Dual, ParetoSearch, path_origin
 from skvarpro.solvers.pointwise import Method, PointwiseRegression
 
 # The share of its largest useful value below which the first `lam` does not go.
-_FIRST_LAM = 3e-3
+_FIRST_LAM = 1e-4
 
 
 class ResidualBoundSearch(ParetoSearch):
@@ -63,7 +63,7 @@ class ResidualBoundSearch(ParetoSearch):
         is_feasible = size <= self.radius + rounding_of(working_set, coef)
         return estimate if is_feasible else estimate._replace(gap=inf)
 
-    def _certify_end(self, point: Point, coef: Array, residual: Array) -> Estimate | None:
+    def _certify_end(self, point: Point, coef: Array, residual: Array) -> Iterator[Estimate]:
         working_set, size = point.working_set, sqrt(dot(residual, residual))
         data, rounding = self.problem.data, rounding_of(working_set, coef)
         slack = rounding + 1e-4 * min(self.settings.tol, 1e-4) * sqrt(data.squared_norm)
@@ -71,12 +71,12 @@ class ResidualBoundSearch(ParetoSearch):
             target, radius, miss = data.target, self.radius, 0.0
             if size > radius:  # as good as feasible: judge it by the target that it does fit
                 target, radius = target - residual, radius + size * (radius > 0)
-        elif self._is_least_squares(working_set, coef, residual, 10 * rounding + 1e-12 * size):
+        elif self._is_least_squares(working_set, coef, residual, 10 * rounding + 3e-11 * size):
             target, radius, miss = data.target - residual, 0.0, size - self.radius
         else:
-            return None
-        bound = max(_bound(dual, radius) for dual in self._end_duals(point, target))
-        return self._judge(working_set, coef, bound)._replace(loss=miss)
+            return
+        for dual in self._end_duals(point, target):
+            yield self._judge(working_set, coef, _bound(dual, radius))._replace(loss=miss)
 
     def _is_least_squares(
         self, working_set: WorkingSet, coef: Array, residual: Array, noise: float

@@ -76,8 +76,8 @@ class ParetoSearch(ABC):
         """Judge the latest solution of least squares by our objective."""
 
     @abstractmethod
-    def _certify_end(self, point: Point, coef: Array, residual: Array) -> Estimate | None:
-        """Judge likewise the least-squares solution `coef` on its support, if that is of use."""
+    def _certify_end(self, point: Point, coef: Array, residual: Array) -> Iterator[Estimate]:
+        """Judge likewise the least-squares solution `coef` on its support, by each end dual."""
 
     def _search(self) -> Iterator[Estimate]:
         """Yield an estimate for each pass over the design."""
@@ -90,9 +90,11 @@ class ParetoSearch(ABC):
                 estimate = self._certify(point, _dual_of(point))
                 if self.nears_zero and is_solved:
                     end = interpolate(point.working_set, point.coef, self.settings.linear_solver)
-                    other = self._certify_end(point, *end)
-                    if other is not None and other.gap - other.floor < estimate.gap:
-                        estimate, mismatch = other, other.gap / (other.objective or 1)
+                    for other in self._certify_end(point, *end):
+                        if other.gap - other.floor < estimate.gap:
+                            estimate, mismatch = other, other.gap / (other.objective or 1)
+                        if estimate.meets(self.settings.tol):
+                            break
                 yield estimate
                 if is_solved or (imprecision < mismatch and not self.nears_zero):
                     break

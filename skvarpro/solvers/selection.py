@@ -52,6 +52,7 @@ class Selector:
         self.holds_all = design.n_features * sqrt(n_targets) <= _affordable(length, ROUND_OVERHEAD)
         worthwhile = _affordable(stored, 0.3 * ROUND_OVERHEAD + 1.5 * pass_cost)
         self.least = max(5, int(per_column * max(30, min(worthwhile, 1.5 * design.n_samples))))
+        self.least = max(self.least, int(per_column * design.n_free_columns))
         # Fewer terms than this cannot overfit much, or are cheap to expel.
         self.crowded = per_column * max(220, 0.2 * design.n_samples * sqrt(n_targets))
 

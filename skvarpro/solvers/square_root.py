@@ -45,12 +45,11 @@ class SquareRootSearch(ParetoSearch):
     def _certify(self, point: Point, dual: Dual) -> Estimate:
         return self._judge(point.working_set, point.coef, self.error, self._bound(dual))
 
-    def _certify_end(self, point: Point, coef: Array, residual: Array) -> Estimate | None:
+    def _certify_end(self, point: Point, coef: Array, residual: Array) -> Iterator[Estimate]:
         error = dot(residual, residual)
-        if error > 1e-16 * self.problem.data.squared_norm:
-            return None
-        bound = max(map(self._bound, self._end_duals(point, self.problem.data.target)))
-        return self._judge(point.working_set, coef, error, bound)
+        if error <= 1e-16 * self.problem.data.squared_norm:
+            for dual in self._end_duals(point, self.problem.data.target):
+                yield self._judge(point.working_set, coef, error, self._bound(dual))
 
 
 class SquareRootRegression(PointwiseRegression):

@@ -197,6 +197,11 @@ class Design(ABC):
         """How many numbers are stored for a column that is likely to be taken."""
         return self.n_samples
 
+    @property
+    def n_free_columns(self) -> int:
+        """How many columns a working set can hold without its solves costing any more."""
+        return 0
+
     @abstractmethod
     def _multiply(self, vectors: Array) -> Array:
         """Return `vectors @ X[rows]`."""

@@ -10,6 +10,8 @@ from skvarpro._typing import Array
 from skvarpro.core.designs.base import Columns, Design
 from skvarpro.core.designs.dense import DenseColumns
 from skvarpro.core.linalg import BLOCK_ENTRIES, EPS
+# The variance of the logarithm of a mean of eight squared Gaussians.
+_PROBE_VARIANCE = 0.284
 
 
 def _apply(operator: Any, vectors: Array, length: int) -> Array:
@@ -84,6 +86,10 @@ class OperatorDesign(Design):
     def pass_cost(self) -> float:
         return 10.0 * sum(self.X.shape) + 20_000  # a guess: about that of a fast transform
 
+    @property
+    def n_free_columns(self) -> int:
+        return self.n_samples // 16  # a product costs the same for any; more are ill-conditioned
+
     def _multiply(self, vectors: Array) -> Array:
         try:
             return _apply(self.X.rmatvec, self._on_all_rows(vectors), self.n_features)
@@ -116,7 +122,14 @@ class OperatorDesign(Design):
         if self.center:
             self.means = self._multiply(self.roots**2 / self.n_samples)
             norms[norms <= self.n_samples * (1000 * EPS * self.means) ** 2] = 0
-        return norms / self.scales**2 if self.standardize else norms
+        norms = norms / self.scales**2 if self.standardize else norms
+        # Shrink away the spread that the probes alone explain: it would spoil step sizes.
+        used = norms > 0
+        if np.count_nonzero(used) > 100:
+            logs = np.log(norms[used])
+            share = max(1 - _PROBE_VARIANCE / max(logs.var(), EPS), 0)
+            norms[used] = np.exp(logs.mean() + share * (logs - logs.mean()))
+        return norms
 
     def take(self, indices: Array, after: Any = None, kept: Array | None = None) -> OperatorColumns:
         if kept is not None and kept.size:
