@@ -95,6 +95,7 @@ BUILT_IN = {
     "3-targets-small": lambda: correlated(30, 60, 5, n_targets=3),
     "10-targets-small": lambda: correlated(60, 200, 8, n_targets=10),
     "5-targets-tall": lambda: correlated(200, 30, 8, n_targets=5),
+    "5-targets-medium": lambda: correlated(150, 600, 15, n_targets=5),
     "tasks-well": lambda: tasks(100, 100, 40, 4),
     "tasks-ill": lambda: tasks(100, 100, 40, 4, 1e4),
     "few-rows-well": lambda: tasks(300, 20, 80, 4),

@@ -28,7 +28,10 @@ LAD_DATA = (
     *("leukemia", "riboflavin", "gasoline", "bardet", "birthwt", "wheat", "sarcos", "diabetes"),
     *("digits", "heavy-small", "heavy-wide", "heavy-tall"),
 )
-NUCLEAR_DATA = ("linnerud", "3-targets-small", "10-targets-small", "5-targets-tall")
+NUCLEAR_DATA = (
+    *("linnerud", "sarcos", "wheat", "meg"),
+    *("3-targets-small", "10-targets-small", "5-targets-tall", "5-targets-medium"),
+)
 TRACE_DATA = (
     *("school", "parkinsons", "sarcos", "tasks-well", "tasks-ill"),
     *("few-rows-well", "few-rows-ill", "shared-well", "shared-ill"),
@@ -104,6 +107,8 @@ def lad_cases(*data):
 
 
 def nuclear_cases(name, X, y, groups):
+    """Cut the data to a size that cvxpy can hold."""
+    X, y = X[:200, :: -(-X.shape[1] // 600)].copy(), y[:200, :: -(-y.shape[1] // 20)].copy()
     return _fits(NuclearCase(name, "", X, y, np.empty(0)), (2, 5, 20))
 
 

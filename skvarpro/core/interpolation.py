@@ -41,7 +41,7 @@ def rounding_of(working_set: WorkingSet, coef: Array) -> float:
 def _correct(working_set: WorkingSet, coef: Array, linear_solver: str) -> tuple[Array, Array]:
     data, penalty = working_set.data, working_set.penalty
     coef, residual = coef.copy(), data.residual(coef)
-    variances = penalty.spread(penalty.norms(coef))
+    variances = penalty.spread(penalty.norms(coef)) * (coef > 0 if penalty.positive else 1)
     slots = np.flatnonzero(variances * data.squared_norms)
     rounding = rounding_of(working_set, coef)
     if not slots.size or dot(residual, residual) <= rounding**2:

@@ -10,6 +10,7 @@ variable of its own, which makes every equation quadratic.
 """
 
 from collections.abc import Callable
+from functools import cache
 from math import nan
 from typing import NamedTuple
 
@@ -38,6 +39,14 @@ class _Step(NamedTuple):
 
 def _symmetric(matrix: Array) -> Array:
     return (matrix + matrix.swapaxes(-1, -2)) / 2
+
+
+@cache
+def _symmetric_basis(side: int) -> Array:
+    first, second = np.triu_indices(side)
+    basis, index = np.zeros((first.size, side, side)), np.arange(first.size)
+    basis[index, first, second] = basis[index, second, first] = 1
+    return basis
 
 
 class _System:
@@ -71,16 +80,12 @@ class _System:
 
     def _factored(self) -> Callable[[Array, Array], tuple[Array, Array]]:
         at, (q, n), k = self.at, self.dual.shape, self.at.eta.size
-        first, second = np.triu_indices(q)
-        basis = np.zeros((first.size, q, q))
-        basis[np.arange(first.size), first, second] = basis[
-            np.arange(first.size), second, first
-        ] = 1
-        flat = basis.reshape(first.size, -1)
+        basis = _symmetric_basis(q)
+        flat = basis.reshape(len(basis), -1)
         by_group = at.sums(self.xi.T[:, :, None] * self.rows[:, None], axis=0)
         jacobian = np.concatenate([by_group, matmul(basis, self.dual)]) * np.sqrt(self.inverse)
         matrix = gram_of_rows(jacobian.reshape(-1, q * n))
-        matrix[np.arange(k), np.arange(k)] += at.slacks / at.eta
+        matrix.flat[: k * len(matrix) + k : len(matrix) + 1] += at.slacks / at.eta
         matrix[k:, k:] += matmul(self.barrier(basis).reshape(flat.shape), flat.T)
         factor = Cholesky(matrix)
 
@@ -198,7 +203,7 @@ class NuclearNewton:
                 matrix_miss - weight * gram_of_rows(guess.dual) / 2,
             ),
         )
-        if not all(np.isfinite(part).all() for part in step):
+        if not np.isfinite(step.dual).all():
             return nan
         length = min((0.95 + 0.045 * length**4) * self._largest_step(step), 1)
         noises, turn = dsyevd(np.diag(noises) + length * step.noise)[:2]

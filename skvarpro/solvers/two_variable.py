@@ -80,6 +80,8 @@ def minimize_two_variable(
 
     def scaled(variables: Array) -> tuple[float, Array]:
         value, gradient = f(variables * units)
+        if not np.isfinite(value + gradient.sum()):
+            return 1e30, 0 * variables  # the line search steps back
         return value / scale, gradient * units / scale
 
     options = {"maxiter": budget, "maxfun": 20 * budget, "ftol": 1e-4 * settings.tol, "gtol": 0}
