@@ -15,7 +15,8 @@ def skglm(case, **options):
     from skglm.experimental import SqrtLasso
 
     model = SqrtLasso(case.alpha * np.sqrt(len(case.y)), **unlimited(options, max_iter=1000))
-    return [model.fit(case.X if isinstance(case.X, np.ndarray) else case.X.tocsc(), case.y).coef_]
+    X = np.asfortranarray(case.X) if isinstance(case.X, np.ndarray) else case.X.tocsc()
+    return [model.fit(X, case.y).coef_]
 
 
 CONTENDERS = {OURS: ours, "skglm": skglm}

@@ -13,7 +13,7 @@ from skvarpro.core.estimate import Estimate
 from skvarpro.core.free import FreeColumns
 from skvarpro.core.interpolation import rounding_of
 from skvarpro.core.least_squares import NO_INDICES
-from skvarpro.core.linalg import dot
+from skvarpro.core.linalg import dot, matmul
 from skvarpro.core.losses import Norm
 from skvarpro.core.problem import Problem, WorkingSet
 from skvarpro.solvers.driver import Settings, converge
@@ -98,7 +98,9 @@ class InteriorRounds(ABC):
 
     def _dual(self, working_set: WorkingSet, dual: Array) -> tuple[float, Array]:
         """Return `<y, u>` and the scores, for `dual` made feasible for the loss."""
-        dual = self.free.project(dual)
+        dual, design = self.free.project(dual), self.problem.data.design
+        if design.center:  # nothing holds the iterate to this, since no column sees it
+            dual = dual - matmul(dual, design.roots[:, None]) * design.roots / design.n_samples
         dual = dual / max(self.loss.dual_norm(dual), 1.0)
         scores = self.problem.penalty.scores(working_set.data.correlate_whole(dual))
         return dot(self.problem.data.target, dual), scores

@@ -10,6 +10,7 @@ from skvarpro._typing import Array
 from skvarpro.core.designs.base import Columns, Design
 from skvarpro.core.designs.dense import DenseColumns
 from skvarpro.core.linalg import BLOCK_ENTRIES, EPS
+
 # The variance of the logarithm of a mean of eight squared Gaussians.
 _PROBE_VARIANCE = 0.284
 
