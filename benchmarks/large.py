@@ -43,7 +43,8 @@ def recover(folder):
         A, signal = subsampled_dct(2**18, n_active)
         y, norm = A @ signal, np.abs(signal).sum()
         model, seconds = _timed(BasisPursuit().fit, A, y)
-        yield f"{n_active} non-zeros: {seconds:.2f} s, error {np.abs(model.coef_ - signal).max():.0e}"
+        error = np.abs(model.coef_ - signal).max()
+        yield f"{n_active} non-zeros: {seconds:.2f} s, error {error:.0e}"
         for tol in 10.0 ** -np.arange(3, 10):
             (coef, *_), seconds = _timed(spg_bp, A, y, opt_tol=tol, bp_tol=min(tol, 1e-6))
             miss = np.linalg.norm(A @ coef - y) / np.linalg.norm(y)

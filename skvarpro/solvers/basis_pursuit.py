@@ -75,7 +75,7 @@ class ResidualBoundSearch(ParetoSearch):
             target, radius, miss = data.target - residual, 0.0, size - self.radius
         else:
             return
-        for dual in self._end_duals(point, target):
+        for dual in self._end_duals(point, coef, target):
             yield self._judge(working_set, coef, _bound(dual, radius))._replace(loss=miss)
 
     def _is_least_squares(

@@ -81,7 +81,8 @@ class ParetoSearch(ABC):
 
     def _search(self) -> Iterator[Estimate]:
         """Yield an estimate for each pass over the design."""
-        solver, best, idle = self.solver, inf, 0
+        solver, least, idle = self.solver, inf, 0
+        best: Estimate | None = None
         while idle < _PATIENCE:
             for point, _ in solver.iterates(np.array([self.lam])):
                 point, self.error, imprecision = self._measure(point)
@@ -95,14 +96,16 @@ class ParetoSearch(ABC):
                             estimate, mismatch = other, other.gap / (other.objective or 1)
                         if estimate.meets(self.settings.tol):
                             break
+                best = estimate if best is None or estimate.gap <= best.gap else best
                 yield estimate
                 if is_solved or (imprecision < mismatch and not self.nears_zero):
                     break
-            idle, best = (0, estimate.gap) if estimate.gap < 0.9 * best else (idle + 1, best)
+            idle, least = (0, estimate.gap) if estimate.gap < 0.9 * least else (idle + 1, least)
             if is_solved and imprecision > mismatch / 3 and solver.tol > 1e-14:
                 solver.tol = solver.inner.tol = min(solver.tol, point.relative_gap) / 30
             else:
                 self._move()
+        yield best or estimate
 
     def _measure(self, point: Point) -> tuple[Point, float, float]:
         """Return the point, its squared residual, and its gap as a share of the penalty."""
@@ -146,23 +149,26 @@ class ParetoSearch(ABC):
                 break
         self.lam, self.nears_zero = lam, lam == least
 
-    def _end_duals(self, point: Point, target: Array) -> Iterator[Dual]:
-        """Yield dual points for the end of the piece of the path that `point` is on."""
+    def _end_duals(self, point: Point, end: Array, target: Array) -> Iterator[Dual]:
+        """Yield dual points for the `end` of the piece of the path that `point` is on.
+
+        The first is its residual. That is noisy if it is small, and groups turn on the way, so the
+        second has the correlations that the end needs.
+        """
         data, penalty, coef = point.working_set.data, point.working_set.penalty, point.coef
         free, dual = point.working_set.free_slots, data.residual(coef)
         pinned = free[coef[free] > 0] if penalty.positive else free
-        choices = [pinned]
-        # A small residual has cancelled: restore the correlations that it has on the support.
-        if point.lam * penalty.value(coef) < 1e-5 * data.whole.squared_norm:
-            choices.append(np.union1d(pinned, np.flatnonzero(np.atleast_2d(coef).any(axis=0))))
-        for slots in choices:
+        bounded = np.setdiff1d(free[data.squared_norms[free] > 0], pinned)
+        optimal = point.lam * penalty.gradient(
+            np.where(penalty.spread(penalty.norms(end) > 0), end, coef)
+        )
+        for slots in (pinned, np.union1d(pinned, np.flatnonzero(np.atleast_2d(coef).any(axis=0)))):
             if slots.size:
-                optimal = point.lam * penalty.gradient(coef)[..., slots]
-                dual = data.columns.select(slots).adjust(dual, optimal)
+                dual = data.columns.select(slots).adjust(dual, optimal[..., slots])
             correlation, length = data.correlate_whole(dual), sqrt(dot(dual, dual))
             score = float(self.problem.penalty.scores(correlation).max())
-            pulls = correlation[..., data.indices[free]]
-            if np.any(pulls > 1e-12 * length * np.sqrt(data.squared_norms[free])):
+            pulls = correlation[..., data.indices[bounded]]
+            if np.any(pulls > 1e-12 * length * np.sqrt(data.squared_norms[bounded])):
                 score = inf  # a free column that is held at its bound pulls
             yield Dual(dot(target, dual), length, score)
 

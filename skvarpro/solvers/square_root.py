@@ -48,7 +48,7 @@ class SquareRootSearch(ParetoSearch):
     def _certify_end(self, point: Point, coef: Array, residual: Array) -> Iterator[Estimate]:
         error = dot(residual, residual)
         if error <= 1e-16 * self.problem.data.squared_norm:
-            for dual in self._end_duals(point, self.problem.data.target):
+            for dual in self._end_duals(point, coef, self.problem.data.target):
                 yield self._judge(point.working_set, coef, error, self._bound(dual))
 
 
