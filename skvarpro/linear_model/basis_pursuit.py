@@ -11,7 +11,7 @@ from skvarpro.linear_model.grouped import GroupedRegressor
 from skvarpro.linear_model.inputs import Inputs
 from skvarpro.linear_model.parameters import check_flag, check_number
 from skvarpro.solvers import Regression, Solutions
-from skvarpro.solvers.basis_pursuit import BasisPursuitRegression
+from skvarpro.solvers.pareto.basis_pursuit import BasisPursuitRegression
 
 
 @with_shared_parts

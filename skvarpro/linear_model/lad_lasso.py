@@ -8,7 +8,7 @@ from skvarpro.linear_model.base import PenalizedRegressor, Pose
 from skvarpro.linear_model.docstrings import with_shared_parts
 from skvarpro.linear_model.parameters import check_flag
 from skvarpro.linear_model.penalty_weights import column_weights
-from skvarpro.solvers.absolute import AbsoluteRegression
+from skvarpro.solvers.interior.absolute import AbsoluteRegression
 
 
 @with_shared_parts

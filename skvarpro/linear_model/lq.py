@@ -9,7 +9,7 @@ from skvarpro.linear_model.docstrings import with_shared_parts
 from skvarpro.linear_model.grouped import GroupedRegressor
 from skvarpro.linear_model.parameters import check_flag
 from skvarpro.solvers.least_squares import PenalizedLeastSquares
-from skvarpro.solvers.lq import PowerRegression
+from skvarpro.solvers.power.regression import PowerRegression
 
 
 @with_shared_parts

@@ -16,8 +16,8 @@ from skvarpro.linear_model.multi_task import MultiTaskRegressor
 from skvarpro.linear_model.parameters import check_flag, check_number
 from skvarpro.linear_model.pivotal import pivotal_alpha
 from skvarpro.solvers import Regression, Solutions
-from skvarpro.solvers.nuclear import NuclearRegression
-from skvarpro.solvers.square_root import SquareRootRegression
+from skvarpro.solvers.interior.nuclear import NuclearRegression
+from skvarpro.solvers.pareto.square_root import SquareRootRegression
 
 
 @with_shared_parts

@@ -29,7 +29,7 @@ from skvarpro.linear_model.task_inputs import (
     split_task_column,
 )
 from skvarpro.solvers import Regression, Solutions
-from skvarpro.solvers.trace_norm import TraceNormRegression
+from skvarpro.solvers.trace.regression import TraceNormRegression
 
 
 class _LowRankPredictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearPredictor):

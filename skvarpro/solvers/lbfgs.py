@@ -1,6 +1,6 @@
 """`solver="lbfgs"`: L-BFGS on the smooth bilevel function `f(v)` of all terms at once."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.optimize import minimize
@@ -9,7 +9,23 @@ from skvarpro._typing import Array
 from skvarpro.core.bilevel import Bilevel
 from skvarpro.core.certificate import Point, estimate_gap
 from skvarpro.core.problem import WorkingSet
+from skvarpro.solvers.driver import Settings
 from skvarpro.solvers.working_set import WorkingSetSolver
+
+
+def lbfgs_budget(max_iter: int) -> int:
+    """Return the iterations that L-BFGS may take: the rest are for the exact step."""
+    return max_iter * 9 // 10
+
+
+def descend_until_flat(
+    function: Callable[[Array], tuple[float, Array]], start: Array, settings: Settings
+) -> tuple[Array, int]:
+    """Run L-BFGS on a function whose gradient gives no gap; return its point and its count."""
+    budget = lbfgs_budget(settings.max_iter)
+    options = {"maxiter": budget, "maxfun": 20 * budget, "ftol": 1e-4 * settings.tol, "gtol": 0}
+    result = minimize(function, start, jac=True, method="L-BFGS-B", options=options)
+    return result.x, result.nit
 
 
 def minimize_bilevel(
@@ -58,7 +74,7 @@ class LbfgsSolver(WorkingSetSolver):
 
     def iterates(self, lams: Array) -> Iterator[tuple[Point, int]]:
         problem, used = self.problem, 0
-        budget = self.max_iter * 9 // 10  # the rest is for the exact step
+        budget = lbfgs_budget(self.max_iter)
         terms = np.flatnonzero(np.isfinite(problem.penalty.weights))
         if budget and problem.penalty.scores(problem.data.correlation).any():
             whole, current = problem.restrict(terms), self.inner.working_set

@@ -3,7 +3,6 @@
 from math import inf, sqrt
 
 import numpy as np
-from scipy.optimize import minimize
 
 from skvarpro._typing import Array
 from skvarpro.core.free import FreeColumns
@@ -11,6 +10,7 @@ from skvarpro.core.linalg import dot
 from skvarpro.core.losses import InnerProblem, Loss, Reduced
 from skvarpro.core.problem import Problem
 from skvarpro.solvers.driver import Settings
+from skvarpro.solvers.lbfgs import descend_until_flat, lbfgs_budget
 
 
 class TwoVariableBilevel:
@@ -62,7 +62,7 @@ def minimize_two_variable(
     """Return the coefficients that L-BFGS finds, on all columns, and its iteration count."""
     f = TwoVariableBilevel(problem, loss, strength, q, settings.linear_solver)
     data, penalty = f.working_set.data, f.working_set.penalty
-    budget = settings.max_iter * 9 // 10  # the rest is for the exact step
+    budget = lbfgs_budget(settings.max_iter)
     size = sqrt(dot(f.target, f.target))
     if not (budget and data.size and size and data.squared_norms.any() and strength < 1e100):
         return None, 0
@@ -84,16 +84,15 @@ def minimize_two_variable(
             return 1e30, 0 * variables  # the line search steps back
         return value / scale, gradient * units / scale
 
-    options = {"maxiter": budget, "maxfun": 20 * budget, "ftol": 1e-4 * settings.tol, "gtol": 0}
     with np.errstate(all="ignore"):  # a trial step may be wild
-        result = minimize(scaled, start, jac=True, method="L-BFGS-B", options=options)
-    v, w = np.split(result.x * units, [v.size])
+        end, count = descend_until_flat(scaled, start, settings)
+    v, w = np.split(end * units, [v.size])
     reduced = f.reduce(v, w)
     coef = reduced.coef
     if q <= 1:  # factors only tend to zero: drop those that are small and still shrinking
         is_shrinking = f.pulls(reduced) * penalty.norms(coef) ** (1 - q) < 0.99 * q
-        coef = coef * penalty.spread(~(is_shrinking & (np.abs(result.x[: v.size]) < 0.1)))
+        coef = coef * penalty.spread(~(is_shrinking & (np.abs(end[: v.size]) < 0.1)))
     full = data.scatter(coef)
     free_values = f.free.regress(data.residual(coef))
     full[..., f.free.columns] = free_values[..., : f.free.columns.size]
-    return np.maximum(full, 0) if penalty.positive else full, result.nit
+    return np.maximum(full, 0) if penalty.positive else full, count

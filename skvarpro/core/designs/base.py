@@ -64,6 +64,10 @@ class Columns(ABC):
     def outer(self, variances: Array) -> Array:
         """Return `A @ diag(variances) @ A.T`."""
 
+    def for_many_products(self) -> "Columns":
+        """Return the same columns, stored if they are not and that is affordable."""
+        return self
+
     def weighted_gram(self, weights: Array | float) -> Array:
         """Return `A.T @ diag(weights) @ A`."""
         return gram_of_rows(self.to_rows() * np.sqrt(weights))

@@ -63,6 +63,9 @@ class OperatorColumns(Columns):
             rows[part] = block
         return rows
 
+    def for_many_products(self) -> Columns:
+        return DenseColumns(self.to_rows()) if self.fits_densely else self
+
     def complete_gram(self, gram: Array, known: int) -> None:
         for part, block in self._blocks(known):
             gram[part] = self.correlate(block)

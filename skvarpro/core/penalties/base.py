@@ -56,6 +56,10 @@ class Penalty(ABC):
     def spread(self, per_term: Array) -> Array:
         """Repeat a value of each term on its slots."""
 
+    def sums(self, per_slot: Array) -> Array:
+        """Add up over each term's slots."""
+        return per_slot
+
     @abstractmethod
     def norms(self, coef: Array) -> Array:
         """Return the Euclidean norm of each term's slots, which is the best `η`."""

@@ -67,7 +67,7 @@ class GroupPenalty(Penalty):
         values = self._on_slots(coef)
         if self.overlaps:  # any split will do: give each column to its fullest group
             assert self.members is not None
-            filled = self._sums((values != 0).reshape(-1, self.bounds[-1]).mean(axis=0))
+            filled = self.sums((values != 0).reshape(-1, self.bounds[-1]).mean(axis=0))
             order = np.argsort(-self.spread(filled / self.sizes), kind="stable")
             is_owner = np.zeros(order.size, dtype=bool)
             is_owner[order[np.unique(self.members[order], return_index=True)[1]]] = True
@@ -78,7 +78,7 @@ class GroupPenalty(Penalty):
     def spread(self, per_term: Array) -> Array:
         return per_term.repeat(self._sizes)
 
-    def _sums(self, per_slot: Array) -> Array:
+    def sums(self, per_slot: Array) -> Array:
         if per_slot.shape[-1] == self.weights.size:
             return per_slot
         return np.add.reduceat(per_slot, self.bounds[:-1], axis=-1)
@@ -89,19 +89,19 @@ class GroupPenalty(Penalty):
         )
 
     def norms(self, coef: Array) -> Array:
-        return np.sqrt(self._sums(self._squares(coef)))
+        return np.sqrt(self.sums(self._squares(coef)))
 
     def value(self, coef: Array) -> Any:
         sizes = norms = self.norms(coef)
         if self.l1_ratio:
-            sizes = (1 - self.l1_ratio) * norms + self.l1_ratio * self._sums(np.abs(coef))
+            sizes = (1 - self.l1_ratio) * norms + self.l1_ratio * self.sums(np.abs(coef))
         return self._total(sizes, norms)
 
     def dual_norms(self, correlation: Array) -> Array:
         if self.positive:
             correlation = np.maximum(correlation, 0)
         if not self.l1_ratio:
-            return np.sqrt(self._sums(self._on_slots(self._squares(correlation))))
+            return np.sqrt(self.sums(self._on_slots(self._squares(correlation))))
         sizes = np.abs(self._on_slots(correlation))
         norms = np.empty((*sizes.shape[:-1], self.weights.size))
         for point in np.ndindex(sizes.shape[:-1]):

@@ -32,7 +32,7 @@ class MaskedTasks(Tasks):
         inverses = design.center / np.where(lengths > 0, lengths, inf)
         self.units = self.mask * design.roots * inverses
         target = self.y[:, design.rows] * design.roots
-        self.offset = first * design.center + (self.units * target * inverses).sum(axis=1)
+        self.offset = first * (inverses[:, 0] > 0) + (self.units * target * inverses).sum(axis=1)
         target = self._seen(target)
         self.correlation, self.squared_norm = self.columns.correlate(target), dot(target, target)
         self.means = design.means + self.columns.correlate(self.units * inverses) * self.scales

@@ -2,15 +2,17 @@
 
 from math import inf
 
+import numpy as np
+
 from skvarpro._typing import Array
 from skvarpro.core.least_squares import LeastSquares
 from skvarpro.core.losses import SquaredLoss
 from skvarpro.core.penalties import Penalty
 from skvarpro.core.problem import Problem
 from skvarpro.solvers.driver import Settings
-from skvarpro.solvers.dual_newton import DualNewton
 from skvarpro.solvers.pointwise import Method, PointwiseRegression
-from skvarpro.solvers.reweighting import Reweighting
+from skvarpro.solvers.power.dual_newton import DualNewton
+from skvarpro.solvers.power.reweighting import Reweighting
 
 
 class PowerRegression(PointwiseRegression):
@@ -29,7 +31,9 @@ class PowerRegression(PointwiseRegression):
 
     def _method(self, problem: Problem, settings: Settings, start: Array | None) -> Method:
         weights = problem.penalty.weights
-        if self.exponent > 1 and ((weights > 0) & (weights < inf)).any():
-            problem.refuse_free_bounds()
-            return DualNewton(problem, self.exponent, settings, start)
-        return Reweighting(problem, min(self.exponent, 0.999), settings, start)
+        if self.exponent < 1:
+            return Reweighting(problem, self.exponent, settings, start)
+        if not np.any((weights > 0) & (weights < inf)):  # least squares, whatever the exponent
+            return Reweighting(problem, 0.5, settings, start)
+        problem.refuse_free_bounds()
+        return DualNewton(problem, self.exponent, settings, start)

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from math import sqrt
 
 import numpy as np
-from scipy.optimize import minimize
 
 from skvarpro._typing import Array
 from skvarpro.core.linalg import dot, matmul
 from skvarpro.core.spectrum import singular_vectors
 from skvarpro.core.tasks import Tasks, TaskSystem
 from skvarpro.solvers.driver import Settings, converge
-from skvarpro.solvers.factor_newton import FactorNewton, Factors
+from skvarpro.solvers.lbfgs import descend_until_flat, lbfgs_budget
 from skvarpro.solvers.regression import HUGE_ALPHA, Regression, Solutions
+from skvarpro.solvers.trace.newton import FactorNewton, Factors
 
 # With so few coefficients, a single fit goes on to this accuracy whatever `tol` is.
 _TINY, _POLISH = 64, 1e-11
@@ -21,8 +21,7 @@ _TINY, _POLISH = 64, 1e-11
 def minimize_factor(tasks: Tasks, lam: float, settings: Settings) -> tuple[Array | None, int]:
     """Return the coefficients that L-BFGS finds on a full-width factor, and its count."""
     _, pulls, modes = singular_vectors(tasks.correlation)
-    budget = settings.max_iter * 9 // 10  # the rest is for Newton's method
-    if not budget or pulls.max(initial=0) <= lam:
+    if not lbfgs_budget(settings.max_iter) or pulls.max(initial=0) <= lam:
         return None, 0
     unit = pulls[0] / tasks.spectrum.max()  # about the size of the largest mode
 
@@ -36,9 +35,8 @@ def minimize_factor(tasks: Tasks, lam: float, settings: Settings) -> tuple[Array
         value = dot(flat, flat) + (dot(loadings, loadings) + error / lam) / unit
         return value / 2, (factor - matmul(matmul(factor, xi.T), xi)).ravel()
 
-    options = {"maxiter": budget, "maxfun": 20 * budget, "ftol": 1e-4 * settings.tol, "gtol": 0}
-    result = minimize(scaled, modes.ravel(), jac=True, method="L-BFGS-B", options=options)
-    return solve(result.x)[0], result.nit
+    end, count = descend_until_flat(scaled, modes.ravel(), settings)
+    return solve(end)[0], count
 
 
 class TraceNormRegression(Regression):
@@ -80,6 +78,7 @@ class TraceNormRegression(Regression):
             yield point
 
     def _least_squares(self) -> Iterator[Factors]:
+        """Yield the direct solution, on the features. With no gap, its objective goes unread."""
         left, values, modes = singular_vectors(self.tasks.regress())
         kept = values > 1e-14 * values.max(initial=0)
         yield Factors(left[:, kept] * values[kept], modes[kept], self.tasks.squared_norm / 2, 0.0)

@@ -6,7 +6,6 @@ import numpy as np
 
 from skvarpro._typing import Array
 from skvarpro.core.designs import Design
-from skvarpro.core.designs.dense import DenseColumns
 from skvarpro.core.least_squares import LeastSquares
 from skvarpro.core.linalg import dot, matmul
 from skvarpro.core.losses import AbsoluteLoss
@@ -14,7 +13,7 @@ from skvarpro.core.penalties import Penalty
 from skvarpro.core.problem import Problem, WorkingSet
 from skvarpro.core.ridge import choose_ridge
 from skvarpro.solvers.driver import Settings
-from skvarpro.solvers.interior import Candidate, InteriorPoint, InteriorRounds, largest_step
+from skvarpro.solvers.interior.rounds import Candidate, InteriorPoint, InteriorRounds, largest_step
 from skvarpro.solvers.pointwise import PointwiseRegression
 
 _SIGNS = np.array([[1.0], [-1.0]])
@@ -33,9 +32,8 @@ class _Mehrotra(InteriorPoint):
     ) -> None:
         data, penalty = working_set.data, working_set.penalty
         self.design, self.target, self.border = data.whole.design, data.whole.target, border
-        self.columns, self.linear_solver, self.n = data.columns, linear_solver, self.target.size
-        if self.columns.storage is None and self.columns.fits_densely:
-            self.columns = DenseColumns(self.columns.to_rows())
+        self.columns, self.n = data.columns.for_many_products(), self.target.size
+        self.linear_solver = linear_solver
         self.ridge = choose_ridge(self.columns, linear_solver)
         self.caps = np.concatenate([self.design.roots, strength * penalty.weights])
         # A non-negative coefficient has no negative part, and its dual no lower bound.

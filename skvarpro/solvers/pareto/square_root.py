@@ -13,7 +13,7 @@ from skvarpro.core.losses import EuclideanLoss
 from skvarpro.core.penalties import Penalty
 from skvarpro.core.problem import Problem, WorkingSet
 from skvarpro.solvers.driver import Settings
-from skvarpro.solvers.pareto import Dual, ParetoSearch, path_origin
+from skvarpro.solvers.pareto.search import Dual, ParetoSearch, path_origin
 from skvarpro.solvers.pointwise import Method, PointwiseRegression
 
 

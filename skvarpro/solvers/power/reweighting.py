@@ -7,6 +7,7 @@ smoothed to `(|x_g| + ε)^q`, with an `ε` that falls from the size of the large
 
 from collections.abc import Iterator
 from math import inf
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.lapack import dposv
@@ -26,6 +27,14 @@ _SHRINK = 2.0
 _NEWTON_COST = 1e8
 
 
+class _Step(NamedTuple):
+    """An estimate, with the norm of every term and the coefficient of every column."""
+
+    estimate: Estimate
+    sizes: Array
+    coef: Array
+
+
 class Reweighting:
     """Finds a local minimum. Its gap is that of the weighted Lasso that is tangent there."""
 
@@ -33,7 +42,7 @@ class Reweighting:
         self.problem, self.q, self.weights = problem, q, problem.penalty.weights
         # L-BFGS has chosen its own basin. Any other start must not affect which one is found.
         self.start = start if settings.solver == "lbfgs" else None
-        self.settings = settings._replace(solver="auto", tol=settings.tol / 4)
+        self.settings = settings._replace(solver="auto")
         self.is_penalized = (self.weights > 0) & (self.weights < inf)
 
     @lazy
@@ -42,9 +51,7 @@ class Reweighting:
         penalty, null = self.problem.penalty, fit_free_terms(self.problem)
         correlation = null.working_set.data.fit_whole(null.coef[None])[1][0]
         norms = self.problem.data.squared_norms[penalty.columns(np.arange(self.weights.size))]
-        curvatures = (
-            np.add.reduceat(norms, np.cumsum(penalty.sizes) - penalty.sizes) / penalty.sizes
-        )
+        curvatures = penalty.sums(norms) / penalty.sizes
         curvatures = np.where(self.is_penalized & (curvatures > 0), curvatures, inf)
         return null, curvatures, penalty.dual_norms(correlation) / curvatures
 
@@ -77,76 +84,75 @@ class Reweighting:
         return sizes
 
     def iterates(self, strength: float) -> Iterator[Estimate]:
-        """Yield an estimate for each weighted Lasso."""
-        null, _, alone = self._single_terms
-        best = self._certify(null.working_set, null.coef, strength)[0]
+        """Yield an estimate for each weighted Lasso; only the last ones may have a finite gap."""
+        null = self._single_terms[0]
+        empty = self._certify(null.working_set, null.coef, strength)
         if strength >= self.largest_lam * (1 - 1e-12):
-            yield best
+            yield empty.estimate
             return
-        least, coef = self._least_sizes(strength), self.start
-        if coef is None:
-            sizes, smoothing = 0 * alone, alone.max()
-            for _ in range(60):
-                smoothed = sizes + np.maximum(smoothing, least)
-                point = self._solve(smoothed, strength, coef, 1e-4)
-                sizes = self._sizes(point.working_set, point.coef)
-                coef = point.working_set.data.scatter(point.coef)
-                yield self._certify(point.working_set, point.coef, strength)[0]._replace(gap=inf)
-                # From here on, `ε` could only make it harder for new terms to enter.
-                active = self.is_penalized & (sizes > 0)
-                floor = np.maximum(sizes / 30, least)[active].min(initial=inf)
-                if smoothing <= min(floor, least[alone.argmax()] if not active.any() else inf):
-                    break
-                smoothing /= _SHRINK
+        if self.start is None:
+            for step in self._smoothed(strength):
+                yield step.estimate._replace(gap=inf)
+            sizes, coef = step.sizes, step.coef
         else:
-            terms, values = self.problem.penalty.split(coef)
-            sizes = self._sizes(self.problem.restrict(terms), values)
+            terms, values = self.problem.penalty.split(self.start)
+            sizes, coef = self._sizes(self.problem.restrict(terms), values), self.start
 
-        # Descend to a stationary point; then try without the terms that are too small to pay.
-        trials = 0
+        # Descend to a stationary point, and again from nearby while that lowers the objective.
+        best, least, is_first = empty.estimate, self._least_sizes(strength), True
+        least[least == 0] = np.nan  # these terms take no part
         while True:
             for step in self._descend(sizes, coef, strength):
-                estimate, sizes, coef = step
-                if estimate.meets(self.settings.tol):
+                if step.estimate.meets(self.settings.tol):
                     break
-                yield estimate._replace(gap=inf) if trials else estimate
-            if estimate.objective >= best.objective and trials:
-                break
-            best, trials = min(estimate, best, key=lambda point: point.objective), trials + 1
-            shares = np.where((sizes > 0) & (least > 0), sizes / np.maximum(least, 1e-300), inf)
-            if best is not estimate:  # even the best single term beats this
-                ratios = alone / np.where(least > 0, least, inf)
-                sizes, coef = np.where(ratios == ratios.max(), alone, 0), None
-            elif shares.min() < 1:
-                sizes = np.where(shares == shares.min(), 0, sizes)
+                yield step.estimate if is_first else step.estimate._replace(gap=inf)
+            if step.estimate.objective < best.objective:
+                best, shares = step.estimate, np.where(step.sizes > 0, step.sizes / least, inf)
+                if not np.any(shares < 1):
+                    break
+                sizes, coef = np.where(shares == np.nanmin(shares), 0, step.sizes), step.coef
+            elif is_first:  # no better than the empty model, which the best single term beats
+                shares = self._single_terms[2] / least
+                sizes, coef = np.where(shares == np.nanmax(shares), shares * least, 0), empty.coef
             else:
                 break
+            is_first = False
         yield best
 
-    def _descend(
-        self, sizes: Array, coef: Array | None, lam: float
-    ) -> Iterator[tuple[Estimate, Array, Array]]:
+    def _smoothed(self, lam: float) -> Iterator[_Step]:
+        """Yield a weighted Lasso's solution for each `ε`."""
+        alone, least = self._single_terms[2], self._least_sizes(lam)
+        sizes, coef, smoothing = 0 * alone, None, alone.max()
+        for _ in range(60):
+            point = self._solve(sizes + np.maximum(smoothing, least), lam, coef, 1e-4)
+            yield (step := self._certify(point.working_set, point.coef, lam))
+            sizes, coef, active = step.sizes, step.coef, self.is_penalized & (step.sizes > 0)
+            # Below this, `ε` could only make it harder for new terms to enter.
+            floors = np.maximum(sizes / 30, least)[active if active.any() else [alone.argmax()]]
+            if smoothing <= floors.min():
+                return
+            smoothing /= _SHRINK
+
+    def _descend(self, sizes: Array, coef: Array, lam: float) -> Iterator[_Step]:
         """Yield the minimiser of one tangent after another, while the objective falls."""
         objective, idle = inf, 0
         while idle < 3:
-            point = self._solve(sizes, lam, coef, self.settings.tol / 2)
-            working_set = point.working_set
-            estimate, sizes = self._certify(working_set, point.coef, lam)
-            values = self._newton(working_set, point.coef, lam)
-            other, other_sizes = self._certify(working_set, values, lam)
-            if other.objective <= estimate.objective * (1 + 1e-12) and other.gap <= estimate.gap:
-                estimate, sizes = other, other_sizes
-            else:
-                values = point.coef
-            coef = working_set.data.scatter(values)
-            yield estimate, sizes, coef
+            point = self._solve(sizes, lam, coef, self.settings.tol / 8)
+            plain, polished = (
+                self._certify(point.working_set, values, lam)
+                for values in (point.coef, self._newton(point.working_set, point.coef, lam))
+            )
+            is_better = polished.estimate.objective <= plain.estimate.objective * (1 + 1e-12)
+            step = polished if is_better and polished.estimate.gap <= plain.estimate.gap else plain
+            yield step
+            estimate, sizes, coef = step
             idle, objective = idle + (estimate.objective >= objective), estimate.objective
 
     def _newton(self, working_set: WorkingSet, coef: Array, lam: float) -> Array:
         """Return where Newton's method leads on the support, while it is convex there."""
         penalty, data, q = working_set.penalty, working_set.data, self.q
         slots, coef = np.flatnonzero(coef), coef.copy()
-        if not 0 < FLOP * slots.size**3 + data.gram_cost < _NEWTON_COST or not slots.size:
+        if not slots.size or FLOP * slots.size**3 + data.gram_cost > _NEWTON_COST:
             return coef
         owners = penalty.spread(np.arange(working_set.terms.size))[slots]
         gram, is_block = data.gram[np.ix_(slots, slots)], owners == owners[:, None]
@@ -165,8 +171,7 @@ class Reweighting:
                 break
         return coef
 
-    def _certify(self, working_set: WorkingSet, coef: Array, lam: float) -> tuple[Estimate, Array]:
-        """Return the estimate, and the size of each term."""
+    def _certify(self, working_set: WorkingSet, coef: Array, lam: float) -> _Step:
         sizes = self._sizes(working_set, coef)
         tangent = self._tangent(sizes)
         is_kept = tangent.penalty.weights[working_set.terms] < inf
@@ -181,4 +186,5 @@ class Reweighting:
         active = self.is_penalized & (sizes > 0)
         rest = (1 - self.q) * lam * dot(self.weights[active], sizes[active] ** self.q)
         estimate = Estimate.bounded(working_set.support(coef[None]), point.objective + rest, 0)
-        return estimate._replace(gap=point.gap, floor=point.floor), sizes
+        estimate = estimate._replace(gap=point.gap, floor=point.floor)
+        return _Step(estimate, sizes, working_set.data.scatter(coef))

@@ -18,11 +18,11 @@ import numpy as np
 from scipy.linalg.lapack import dsyevd
 
 from skvarpro._typing import Array
+from skvarpro.core.krylov import truncated_solve
 from skvarpro.core.linalg import Cholesky, bounds_of, dot, gram_of_rows, matmul
 from skvarpro.core.spectrum import spectrum_of
-from skvarpro.solvers.interior import largest_step
+from skvarpro.solvers.interior.rounds import largest_step
 
-_MAX_CG_STEPS = 300
 # Conjugate gradients stop once their error is this share of what one product adds to the gap.
 _CG_SHARE = 0.01
 # The most entries that an explicit Jacobian may have.
@@ -117,19 +117,16 @@ class _System:
 
         latest = np.zeros(k + q * q)
 
+        def precondition(rhs: Array) -> Array:
+            return np.append(factor.solve(rhs[:k]), rhs[k:] / diagonal)
+
         def solve(eta: Array, noise: Array) -> tuple[Array, Array]:
-            residual, direction, previous = np.append(eta, noise) - product(latest), 0.0, 1.0
-            for count in range(_MAX_CG_STEPS):
-                scaled = np.append(factor.solve(residual[:k]), residual[k:] / diagonal)
-                energy = dot(residual, scaled)
-                if energy <= _CG_SHARE * at.centre and count:
-                    break
-                direction = scaled + energy / previous * direction
-                image, previous = product(direction), energy
-                length = energy / dot(direction, image)
-                latest[:] += length * direction
-                residual -= length * image
-            return latest[:k].copy(), latest[k:].reshape(q, q).copy()
+            nonlocal latest  # the corrector starts from the predictor
+            rhs = np.append(eta, noise) - product(latest)
+            latest = latest + truncated_solve(
+                product, precondition, rhs, lambda _: _CG_SHARE * at.centre
+            )
+            return latest[:k], latest[k:].reshape(q, q)
 
         return solve
 

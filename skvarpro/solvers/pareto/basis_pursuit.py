@@ -15,7 +15,7 @@ from skvarpro.core.losses import ResidualBound
 from skvarpro.core.penalties import Penalty
 from skvarpro.core.problem import Problem, WorkingSet
 from skvarpro.solvers.driver import Settings
-from skvarpro.solvers.pareto import STRIDE, Dual, ParetoSearch, path_origin
+from skvarpro.solvers.pareto.search import STRIDE, Dual, ParetoSearch, path_origin
 from skvarpro.solvers.pointwise import Method, PointwiseRegression
 
 # The share of its largest useful value below which the first `lam` does not go.

@@ -11,16 +11,14 @@ from math import inf, sqrt
 import numpy as np
 
 from skvarpro._typing import Array
-from skvarpro.core.designs.dense import DenseColumns
 from skvarpro.core.estimate import Estimate
 from skvarpro.core.free import FreeColumns
 from skvarpro.core.interpolation import rounding_of
+from skvarpro.core.krylov import truncated_solve
 from skvarpro.core.linalg import dot
 from skvarpro.core.problem import Problem
 from skvarpro.core.ridge import choose_ridge
 from skvarpro.solvers.driver import Settings
-
-_MAX_CG_STEPS = 200
 
 
 class _Power:
@@ -50,9 +48,7 @@ class DualNewton:
         weights = problem.penalty.weights
         self.working_set = problem.restrict(np.flatnonzero((weights > 0) & (weights < inf)))
         self.q, self.penalty, data = q, self.working_set.penalty, self.working_set.data
-        self.free, self.columns = FreeColumns(problem), data.columns
-        if self.columns.storage is None and self.columns.fits_densely:
-            self.columns = DenseColumns(self.columns.to_rows())
+        self.free, self.columns = FreeColumns(problem), data.columns.for_many_products()
         self.target = self.free.project(problem.data.target)
         self.ridge = choose_ridge(self.columns, settings.linear_solver)
         self.gram = data.gram if self.ridge.needs_gram else None
@@ -143,25 +139,20 @@ class DualNewton:
         ridge = self.ridge(columns, variances, 1.0, self.free.basis, self.gram)
 
         def curve(change: Array) -> Array:
-            along = np.add.reduceat(units * change, np.cumsum(penalty.sizes) - penalty.sizes)
+            along = penalty.sums(units * change)
             return ratios * (change + (stretch - 1) * units * penalty.spread(along))
 
-        fit = ridge.solve(residual)
-        step, change = self.free.project(fit.dual), fit.coef
-        if not penalty.is_separable:  # the ridge only preconditions conjugate gradients
-            rest, direction, step, change = residual, step, 0 * step, 0 * change
-            first = energy = dot(rest, direction)
-            for _ in range(_MAX_CG_STEPS):
-                if not energy > 1e-10 * first:
-                    break
-                moved = curve(columns.correlate(direction))
-                image = direction + columns.predict(moved)
-                length = energy / dot(direction, image)
-                step, change = step + length * direction, change + length * moved
-                rest = rest - length * image
-                scaled = self.free.project(ridge.solve(rest).dual)
-                previous, energy = energy, dot(rest, scaled)
-                direction = scaled + energy / previous * direction
+        if penalty.is_separable:
+            change, _, step = ridge.solve(residual)
+            step = self.free.project(step)
+        else:  # the ridge is the same in all directions of a group, so it only preconditions
+            step = truncated_solve(
+                lambda dual: dual + columns.predict(curve(columns.correlate(dual))),
+                lambda rest: self.free.project(ridge.solve(rest).dual),
+                residual,
+                lambda energy: 1e-10 * energy,
+            )
+            change = curve(columns.correlate(step))
         length = self._search(power, self.dual, step)
         self.dual, self.coef = self.dual + length * step, coef + min(length or 1, 1) * change
         if penalty.positive:

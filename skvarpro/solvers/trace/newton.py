@@ -17,11 +17,11 @@ import numpy as np
 
 from skvarpro._lazy import lazy
 from skvarpro._typing import Array
+from skvarpro.core.krylov import truncated_solve
 from skvarpro.core.linalg import EPS, dot, matmul
 from skvarpro.core.spectrum import modes_of, singular_above, singular_vectors
 from skvarpro.core.tasks import Curvature, Tasks
 
-_MAX_CG_STEPS = 200
 # So many modes may enter at once, or twice as many as there are.
 _LEAST_NEW = 24
 # A smaller relative change in the sizes is left to the Newton step.
@@ -46,6 +46,15 @@ class Factors(NamedTuple):
     def meets(self, tol: float) -> bool:
         """Whether the gap is within `tol` times the objective, or within rounding."""
         return self.gap <= self.floor or (self.is_settled and self.gap <= tol * self.objective)
+
+
+class _Plan(NamedTuple):
+    """Modes, their sizes, the norm of `Ξ` along each, and the change that each size would like."""
+
+    modes: Array
+    sizes: Array
+    speeds: Array
+    changes: Array
 
 
 class _Point:
@@ -74,9 +83,25 @@ class _Point:
         """`modes (ΞᵀΞ - I)`, which is zero at a stationary point."""
         return matmul(self.pulls.T, self.xi) - self.modes
 
-    def certify(self, outside_norm: float) -> Factors:
+    @lazy
+    def missing(self) -> tuple[Array, Array]:
+        """The squared singular values of `outside` above 1, and the modes that they ask for."""
+        return singular_above(self.outside, 1.0)
+
+    def plan(self) -> _Plan:
+        """Add missing modes of size zero, and find how every size should change."""
+        (squares, new), rank = self.missing, self.sizes.size
+        count = min(min(self.xi.shape) - rank, int(np.count_nonzero(squares > 1 + 1e-9)))
+        if not self.curvature.is_exact:
+            count = min(count, max(_LEAST_NEW, 2 * rank))
+        modes = np.concatenate([self.modes, new[:count]])
+        sizes = np.concatenate([self.sizes, np.zeros(count)])
+        speeds = np.sqrt(np.concatenate([(self.pulls**2).sum(axis=0), squares[:count]]))
+        return _Plan(modes, sizes, speeds, self.curvature.changes(modes, sizes, speeds))
+
+    def certify(self) -> Factors:
         """Bound the gap by the residuals, scaled until `Ξ` has a spectral norm of at most 1."""
-        norm = sqrt(outside_norm**2 + sqrt(2 * dot(self.excess, self.excess)))
+        norm = sqrt(self.missing[0].max(initial=1.0) + sqrt(2 * dot(self.excess, self.excess)))
         squares = np.einsum("ij,ij->j", self.loadings, self.loadings)
         penalty = self.lam * dot(self.roots, np.sqrt(squares))  # at least that of the product
         gap = (
@@ -110,7 +135,9 @@ class FactorNewton:
         if self.lam > _FAR * lam:
             n_stages = int((log(self.lam) - log(lam)) / log(_STRIDE))
             for stage in np.geomspace(self.lam, lam, n_stages + 2)[1:-1].tolist():
-                any(point.meets(0.3) for point in islice(self._rounds(stage), 10))
+                for point in islice(self._rounds(stage), 10):
+                    if point.meets(0.3):
+                        break
         return self._rounds(lam)
 
     def _rounds(self, lam: float) -> Iterator[Factors]:
@@ -119,35 +146,27 @@ class FactorNewton:
         point = point or _Point(self.tasks, self.modes[:0], self.sizes[:0], lam)
         best, least, idle = None, inf, 0
         while idle < _PATIENCE:
-            self.modes, self.sizes, rank = point.modes, point.sizes, point.sizes.size
-            room = min(point.xi.shape) - rank
-            squares, new = singular_above(point.outside if room else point.xi[:0], 1.0)
-            current = point.certify(sqrt(squares.max(initial=1.0)))
-            count = min(room, np.count_nonzero(squares > 1 + 1e-9))
-            if not point.curvature.is_exact:
-                count = min(count, max(_LEAST_NEW, 2 * rank))
-            modes = np.concatenate([point.modes, new[:count]])
-            sizes = np.concatenate([point.sizes, np.zeros(count)])
-            speeds = np.sqrt(np.concatenate([(point.pulls**2).sum(axis=0), squares[:count]]))
-            changes = point.curvature.changes(modes, sizes, speeds)
-            yield current._replace(is_settled=bool((sizes + changes)[:rank].all()))
+            self.modes, self.sizes = point.modes, point.sizes
+            plan, current = point.plan(), point.certify()
+            yield current._replace(
+                is_settled=bool((plan.sizes + plan.changes)[: point.sizes.size].all())
+            )
 
             progressed = (
                 best is None or current.gap < 0.7 * best.gap or point.value < least - self.noise
             )
             best = current if best is None or current.gap < best.gap else best
             idle, least = 0 if progressed else idle + 1, min(least, point.value)
-            if np.count_nonzero(np.abs(changes) > _LARGE_CHANGE * sizes):
-                point = self._move_sizes(point, modes, sizes, changes, speeds) or point
+            if np.count_nonzero(np.abs(plan.changes) > _LARGE_CHANGE * plan.sizes):
+                point = self._move_sizes(point, plan) or point
             if point.sizes.size:
                 point = self._newton(point) or point
         assert best is not None
         yield best._replace(floor=4 * lam * self.noise)
 
-    def _move_sizes(
-        self, point: _Point, modes: Array, sizes: Array, changes: Array, speeds: Array
-    ) -> _Point | None:
+    def _move_sizes(self, point: _Point, plan: _Plan) -> _Point | None:
         """Take the planned changes, as far as the tasks' true curvature along them allows."""
+        modes, sizes, speeds, changes = plan
         if point.curvature.is_exact:
             return self._at(modes, sizes + changes)
         push = matmul(matmul(point.xi, modes.T) * (changes / np.maximum(speeds, 1e-100)), modes)
@@ -169,7 +188,7 @@ class FactorNewton:
         modes, loadings, xi, outside = point.modes, point.loadings, point.xi, point.outside
         factor, descent = modes * point.roots[:, None], point.excess * point.roots[:, None]
 
-        squares, vectors = singular_above(outside, 1.0)
+        squares, vectors = point.missing
         lifted = vectors * (squares - 1)[:, None]
         damping = np.minimum(np.linalg.norm(point.excess, axis=1), 1)[:, None] / 2
 
@@ -180,24 +199,12 @@ class FactorNewton:
             image += matmul(matmul(step, vectors.T), lifted)
             return image - matmul(matmul(step, outside.T), outside)
 
-        precondition = point.curvature.preconditioner(point.pulls)
-        step, residual = np.zeros(factor.shape), descent.copy()
-        direction = precondition(residual)
-        energy = first = dot(residual, direction)
-        goal = first * min(0.05, max(30 * first / point.sizes.sum(), 1e-6))
-        for count in range(_MAX_CG_STEPS):
-            image = product(direction)
-            curvature = dot(direction, image)
-            if not curvature > 1e-12 * energy:
-                step = step if count else direction
-                break
-            step += energy / curvature * direction
-            residual -= energy / curvature * image
-            scaled = precondition(residual)
-            previous, energy = energy, dot(residual, scaled)
-            if energy <= goal:
-                break
-            direction = scaled + energy / previous * direction
+        step = truncated_solve(
+            product,
+            point.curvature.preconditioner(point.pulls),
+            descent,
+            lambda energy: energy * min(0.05, max(30 * energy / point.sizes.sum(), 1e-6)),
+        )
         slope, length = dot(descent, step), 1.0
         while slope > 0 and length > 1e-4:
             moved = self._at(*modes_of(factor + length * step))

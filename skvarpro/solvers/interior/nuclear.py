@@ -13,8 +13,8 @@ from skvarpro.core.losses import NuclearLoss
 from skvarpro.core.penalties import Penalty
 from skvarpro.core.problem import Problem, WorkingSet
 from skvarpro.solvers.driver import Settings
-from skvarpro.solvers.interior import Candidate, InteriorPoint, InteriorRounds
-from skvarpro.solvers.nuclear_newton import NuclearNewton
+from skvarpro.solvers.interior.nuclear_newton import NuclearNewton
+from skvarpro.solvers.interior.rounds import Candidate, InteriorPoint, InteriorRounds
 from skvarpro.solvers.pointwise import PointwiseRegression
 
 

@@ -1,0 +1,1 @@
+"""Losses that are nonsmooth norms, by interior-point steps on a working set."""

@@ -1,0 +1,1 @@
+"""The trace norm of the coefficients of several tasks, through a thin factor."""
