@@ -17,7 +17,7 @@ from skvarpro import TraceNormMultiTask, TraceNormMultiTaskCV, alpha_max, regula
 from skvarpro.core.designs import make_design
 from skvarpro.core.tasks import make_tasks
 from skvarpro.solvers import Settings
-from skvarpro.solvers.trace_norm import minimize_factor
+from skvarpro.solvers.trace.regression import minimize_factor
 from tests.task_problems import TraceReference, low_rank_tasks, task_problem
 from tests.test_resources import peak_bytes
 
@@ -56,6 +56,27 @@ def test_an_orthogonal_design_thresholds_the_singular_values():
     model = TraceNormMultiTask(18 / 150, fit_intercept=False).fit(np.eye(150), Y)
     assert model.rank_ == np.count_nonzero(values > 18)
     assert_allclose(model.coef_.T, left * np.maximum(values - 18, 0) @ right, atol=1e-6)
+
+
+@pytest.mark.parametrize("task_column", [None, -1])
+@pytest.mark.parametrize("share", [0.3, 0.01, 1e-7])
+@pytest.mark.parametrize("tol", [1e-2, 1e-6])
+def test_thresholding_of_well_conditioned_tasks_has_a_true_gap(task_column, share, tol):
+    rng, tasks = np.random.default_rng(0), np.arange(840) % 12
+    X, Y = rng.standard_normal((840, 12)), rng.standard_normal((840, 12))
+    Y += X @ rng.standard_normal((12, 12))
+    data = X, Y
+    if task_column:
+        data = np.c_[X, tasks], Y[np.arange(840), tasks]
+        Y = np.where(tasks[:, None] == np.arange(12), Y, np.nan)
+    model = TraceNormMultiTask(task_column=task_column, tol=tol)
+    model.set_params(alpha=share * alpha_max(model, *data)).fit(*data)
+    # One missing row puts the same problem in the hands of Newton's method.
+    padded = np.vstack([X, X[:1]]), np.vstack([Y, np.full(12, np.nan)])
+    best = TraceNormMultiTask(model.alpha * 840 / 841, tol=1e-9).fit(*padded)
+    objective = TraceReference(X, Y, model.alpha).objective
+    value, least = (objective(fit.coef_, fit.intercept_[None]).value for fit in (model, best))
+    assert value - least - 1e-12 <= model.dual_gap_ <= tol * value
 
 
 def test_lbfgs_alone_finds_the_minimum():

@@ -8,8 +8,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
+from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.linalg import MAX_FACTOR_SIZE
+
+# The largest condition number that counts as good.
+WELL_CONDITIONED = 100
 
 
 class TaskSystem(NamedTuple):
@@ -49,6 +53,13 @@ class Tasks(ABC):
     means: Array
     offset: Array
     scales: Array | float
+    # Below this rank, a Newton step costs no more than a proximal one.
+    cheap_rank = 0
+
+    @lazy
+    def convexity(self) -> float:
+        """A lower bound on the Gram matrices' eigenvalues if they are well conditioned, else 0."""
+        return 0.0
 
     @abstractmethod
     def system(self, modes: Array, sizes: Array, lam: float) -> TaskSystem:

@@ -8,13 +8,14 @@ import numpy as np
 from scipy.sparse import issparse
 
 from skvarpro._kernels.tasks import compress_tasks, factor_tasks, solve_tasks
+from skvarpro._lazy import lazy
 from skvarpro._typing import Array, MatrixLike
 from skvarpro.core.designs import Design
 from skvarpro.core.designs.dense import DenseColumns
 from skvarpro.core.linalg import BLOCK_ENTRIES, bounds_of, dot, matmul
 from skvarpro.core.spectrum import spectrum_of
 from skvarpro.core.tasks.axes import axes_of
-from skvarpro.core.tasks.base import Curvature, Tasks, TaskSystem, check_size
+from skvarpro.core.tasks.base import WELL_CONDITIONED, Curvature, Tasks, TaskSystem, check_size
 from skvarpro.core.tasks.mean_curvature import MeanCurvature
 
 
@@ -103,6 +104,19 @@ class SeparateTasks(Tasks):
             outputs = means[part], self.rows[sizes[:first].sum() :], sizes[part]
             compress_tasks(*samples, columns, design.center, *outputs, *scratch, *integers)
         return means, sizes
+
+    @lazy
+    def convexity(self) -> float:
+        width = self.shape[1]
+        if self._counts.min() <= width:
+            return 0.0
+        # Guess from the spread that sampling gives (Marchenko and Pastur); Cholesky proves it.
+        guess = self.spectrum.min() * (1 - (width / self.n_rows) ** 0.5) ** 2 / 2
+        if not self.spectrum.max() < WELL_CONDITIONED * guess:
+            return 0.0
+        features, starts = np.ascontiguousarray(self.rows[:, :-1]), 0 * self.bounds
+        scratch = np.empty(width**2), np.empty(1, dtype=np.int32)
+        return 0.0 if factor_tasks(features, self.bounds, -guess, starts, *scratch) else guess
 
     def system(self, modes: Array, sizes: Array, lam: float) -> TaskSystem:
         (rank, width), n_tasks = modes.shape, self._counts.size

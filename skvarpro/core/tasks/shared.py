@@ -5,15 +5,17 @@ each axis acts as a task, modes mix the targets, and every ridge regression is d
 """
 
 from collections.abc import Callable
+from math import inf
 
 import numpy as np
 
+from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.designs import Design
 from skvarpro.core.least_squares import LeastSquares, Subproblem
 from skvarpro.core.linalg import dot, matmul
 from skvarpro.core.tasks.axes import diagonalize
-from skvarpro.core.tasks.base import Curvature, Tasks, TaskSystem, check_size
+from skvarpro.core.tasks.base import WELL_CONDITIONED, Curvature, Tasks, TaskSystem, check_size
 
 
 class SharedTasks(Tasks):
@@ -26,9 +28,15 @@ class SharedTasks(Tasks):
         self.axes = diagonalize(self.data)
         self.spectrum, self.values = self.axes.values, self.axes.values[:, None]
         self.correlation = self.to_solver(self.data.correlation)
+        self.cheap_rank = max(min(self.correlation.shape) // 5, 10)
         self.n_samples, self.shape = design.n_samples, (len(y), design.n_features)
         self.squared_norm, self.means, self.offset = whole.squared_norm, design.means, whole.offset
         self.scales = design.scales if design.standardize else 1.0
+
+    @lazy
+    def convexity(self) -> float:
+        least = float(self.spectrum.min(initial=inf))
+        return least if 0 < self.spectrum.max(initial=0) < WELL_CONDITIONED * least else 0.0
 
     def system(self, modes: Array, sizes: Array, lam: float) -> TaskSystem:
         along, inverses = matmul(self.correlation, modes.T), 1 / (self.values * sizes + lam)

@@ -116,10 +116,20 @@ class FactorNewton:
 
     def __init__(self, tasks: Tasks, start: Array | None) -> None:
         self.tasks = tasks
-        _, sizes, modes = singular_vectors(tasks.correlation[:0] if start is None else start)
+        left, sizes, modes = singular_vectors(tasks.correlation[:0] if start is None else start)
         kept = sizes > 1e-6 * sizes.max(initial=0)
         self.modes, self.sizes = modes[kept], sizes[kept]
+        self.loadings = tasks.correlation[:, :0] if start is None else (left * sizes)[:, kept]
         self.lam = sqrt(dot(tasks.correlation, tasks.correlation)) if start is None else 0.0
+
+    def coefficients(self) -> Array:
+        """Return the latest point."""
+        return matmul(self.loadings, self.modes)
+
+    def restart(self, point: Factors, lam: float) -> None:
+        """Go on from another method's point for `lam`, whose loadings are orthogonal."""
+        self.loadings, self.modes, self.lam = point.loadings, point.modes, lam
+        self.sizes = np.sqrt(np.einsum("ij,ij->j", point.loadings, point.loadings))
 
     def _at(self, modes: Array, sizes: Array) -> _Point | None:
         try:
@@ -146,8 +156,8 @@ class FactorNewton:
         point = point or _Point(self.tasks, self.modes[:0], self.sizes[:0], lam)
         best, least, idle = None, inf, 0
         while idle < _PATIENCE:
-            self.modes, self.sizes = point.modes, point.sizes
             plan, current = point.plan(), point.certify()
+            self.loadings, self.modes, self.sizes = current.loadings, point.modes, point.sizes
             yield current._replace(
                 is_settled=bool((plan.sizes + plan.changes)[: point.sizes.size].all())
             )

@@ -13,6 +13,7 @@ from skvarpro.solvers.driver import Settings, converge
 from skvarpro.solvers.lbfgs import descend_until_flat, lbfgs_budget
 from skvarpro.solvers.regression import HUGE_ALPHA, Regression, Solutions
 from skvarpro.solvers.trace.newton import FactorNewton, Factors
+from skvarpro.solvers.trace.thresholding import threshold
 
 # With so few coefficients, a single fit goes on to this accuracy whatever `tol` is.
 _TINY, _POLISH = 64, 1e-11
@@ -71,9 +72,19 @@ class TraceNormRegression(Regression):
             yield Solutions(part, columns, coef[None], intercepts[None], [outcome], last=point)
 
     def _iterates(self, newton: FactorNewton, lam: float, is_single: bool) -> Iterator[Factors]:
-        is_tiny = is_single and self.shape[0] * self.shape[1] <= _TINY
+        tasks, is_tiny = self.tasks, self.shape[0] * self.shape[1] <= _TINY
+        if not is_tiny and min(tasks.correlation.shape) > tasks.cheap_rank and tasks.convexity:
+            for point in threshold(tasks, newton.coefficients(), lam):
+                newton.restart(point, lam)
+                yield point
+                if len(point.modes) < tasks.cheap_rank:
+                    break
         for point in newton.iterates(lam):
-            if is_tiny and _POLISH * point.objective < point.gap < 1e-4 * point.objective:
+            if (
+                is_tiny
+                and is_single
+                and _POLISH * point.objective < point.gap < 1e-4 * point.objective
+            ):
                 point = point._replace(is_settled=point.floor > 0)
             yield point
 
