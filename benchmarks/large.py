@@ -69,7 +69,7 @@ def meg(folder):
 
 def shared_design(folder):
     data = datasets.tasks(1000, 4000, 2000, 10, shared=True)
-    yield from _fits(TraceNormMultiTask(), data["X"], data["y"], (2, 10, 20), _rank)
+    yield from _fits(TraceNormMultiTask(), data["X"], data["y"], (2, 10, 100), _rank)
 
 
 def own_designs(folder):

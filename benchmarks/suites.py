@@ -143,6 +143,6 @@ SUITES = {
     "lad-lasso": Suite("lad_lasso", LAD_DATA, lad_cases),
     "multi-task-sqrt": Suite("multi_task_sqrt", NUCLEAR_DATA, nuclear_cases),
     "trace-norm": Suite("trace_norm", TRACE_DATA, trace_cases),
-    "trace-norm-irls": Suite("trace_norm_irls", TRACE_DATA, trace_cases),
+    "trace-norm-irls": Suite("trace_norm_irls", TRACE_DATA[:5], trace_cases),
     "trace-norm-cvxpy": Suite("trace_norm_cvxpy", TRACE_DATA[:4], trace_cases),
 }

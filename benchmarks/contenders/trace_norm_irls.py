@@ -7,7 +7,10 @@ from benchmarks.contenders.trace_norm import normal_equations, ours
 
 
 def irls(case, tol=1e-6):
-    """Alternate ridge regressions with `D = (WᵀW + ε²I)^½`, while `ε` shrinks."""
+    """Alternate ridge regressions with `D = (WᵀW + ε²I)^½`, while `ε` shrinks.
+
+    A small `ε` freezes the subspace, so it halves only once that has stopped turning.
+    """
     grams, correlation = normal_equations(case)
     lam, identity = case.alpha * len(case.y), np.eye(correlation.shape[1])
     smoothing = np.linalg.norm(correlation, 2) / np.trace(grams.mean(axis=0)) * len(identity)
@@ -18,10 +21,11 @@ def irls(case, tol=1e-6):
             new = np.linalg.solve(matrices[0], correlation.T).T
         else:
             new = np.linalg.solve(matrices, correlation[:, :, None])[:, :, 0]
-        size = np.linalg.norm(new)
-        if max(np.linalg.norm(new - coef), smoothing) <= tol * size:
-            return [new]
-        coef, smoothing = new, max(0.7 * smoothing, tol * size / 2)
+        coef, change, size = new, np.linalg.norm(new - coef), np.linalg.norm(new)
+        if change <= smoothing * max(smoothing / size, tol**0.5):
+            if smoothing <= tol * size:
+                return [coef]
+            smoothing /= 2
         _, values, vectors = np.linalg.svd(coef, full_matrices=len(coef) < len(identity))
         values = np.pad(values, (0, len(identity) - values.size))
         precision = vectors.T / np.hypot(values, smoothing) @ vectors

@@ -180,7 +180,9 @@ class Reweighting:
         )
         coef, certifier = coef[slots], Certifier(tangent)
         point = certifier.careful(working_set, coef, lam)
-        if not point.meets(self.settings.tol) and point.terms.square < 1e-6 * point.objective:
+        # If the loss or the penalty is negligible, the residual is too noisy a dual point.
+        share = point.terms.square / 2 / (point.objective or 1)
+        if not point.meets(self.settings.tol) and min(share, 1 - share) < 1e-6:
             point = min(point, certifier.refined(working_set, coef, lam), key=lambda p: p.gap)
         # The tangent's penalty is `q` times ours.
         active = self.is_penalized & (sizes > 0)
