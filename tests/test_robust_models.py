@@ -278,6 +278,14 @@ def test_many_targets_take_conjugate_gradients_and_meet_the_optimality_condition
     assert_allclose(scores[coef.any(axis=0)], 1, atol=1e-3)
 
 
+@pytest.mark.parametrize("share", [0.95, 0.5])
+def test_more_targets_than_samples_are_certified(share):
+    X, Y = regression(40, 300, n_targets=70)
+    model = MultiTaskSqrtLasso(groups=3)
+    model.set_params(alpha=share * alpha_max(model, X, Y + 1000)).fit(X, Y + 1000)
+    assert 0 < model.dual_gap_ < 1e-6 * np.linalg.norm(Y - Y.mean(axis=0), "nuc") / 40**0.5
+
+
 @pytest.mark.parametrize("q", [0.1, 0.5, 0.9])
 def test_concave_penalty_finds_the_global_minimum_on_orthogonal_columns(q):
     y, grid = np.linspace(-3, 3, 20), np.linspace(-3, 3, 60_001)

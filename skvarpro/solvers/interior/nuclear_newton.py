@@ -23,8 +23,6 @@ from skvarpro.core.linalg import Cholesky, bounds_of, dot, gram_of_rows, matmul
 from skvarpro.core.spectrum import spectrum_of
 from skvarpro.solvers.interior.rounds import largest_step
 
-# Conjugate gradients stop once their error is this share of what one product adds to the gap.
-_CG_SHARE = 0.01
 # The most entries that an explicit Jacobian may have.
 _MAX_JACOBIAN = 2 * 10**7
 
@@ -115,7 +113,8 @@ class _System:
             first, second = self.pull(self.inverse * self.push(eta, noise, self.xi, self.dual))
             return np.append(first + at.slacks / at.eta * eta, second + self.barrier(noise))
 
-        latest = np.zeros(k + q * q)
+        # The error ends in the dual's constraints, and the preconditioner's norm weighs it by `S`.
+        latest, goal = np.zeros(k + q * q), at.centre * min(0.01, 300 * at.centre)
 
         def precondition(rhs: Array) -> Array:
             return np.append(factor.solve(rhs[:k]), rhs[k:] / diagonal)
@@ -123,9 +122,7 @@ class _System:
         def solve(eta: Array, noise: Array) -> tuple[Array, Array]:
             nonlocal latest  # the corrector starts from the predictor
             rhs = np.append(eta, noise) - product(latest)
-            latest = latest + truncated_solve(
-                product, precondition, rhs, lambda _: _CG_SHARE * at.centre
-            )
+            latest = latest + truncated_solve(product, precondition, rhs, lambda _: goal)
             return latest[:k], latest[k:].reshape(q, q)
 
         return solve
@@ -232,6 +229,8 @@ class NuclearNewton:
         )
 
     def solution(self) -> tuple[Array, Array]:
-        """Return `X` and `Θ`."""
+        """Return `X`, and `Θ` with its singular values cut to 1, which raises no score."""
         dual = matmul(self.rotation, self.dual)
-        return matmul(dual, self.rows.T) * (self.eta * self.is_active).repeat(self.sizes), dual
+        coef = matmul(dual, self.rows.T) * (self.eta * self.is_active).repeat(self.sizes)
+        squares, vectors, _ = dsyevd(gram_of_rows(dual))
+        return coef, matmul(gram_of_rows(vectors * np.maximum(squares, 1) ** -0.25), dual)
