@@ -68,7 +68,8 @@ class PenalizedLeastSquares(DesignRegression):
     def solve(
         self, alphas: Array, settings: Settings, start: Array | None = None
     ) -> Iterator[Solutions]:
-        lams = np.minimum(alphas, HUGE_ALPHA) * self.data.design.n_samples
+        alphas = np.minimum(alphas, HUGE_ALPHA) if alphas.item(0) > HUGE_ALPHA else alphas
+        lams = alphas * float(self.data.design.n_samples)
         path = solve_path(self.problem, lams, settings, self._on_design(start))
         point, outcome = next(path)
         first, working_set, coefs, outcomes = 0, point.working_set, [point.coef], [outcome]
