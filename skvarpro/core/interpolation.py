@@ -41,7 +41,7 @@ def rounding_of(working_set: WorkingSet, coef: Array) -> float:
 def _correct(working_set: WorkingSet, coef: Array, linear_solver: str) -> tuple[Array, Array]:
     data, penalty = working_set.data, working_set.penalty
     coef, residual = coef.copy(), data.residual(coef)
-    variances = penalty.spread(penalty.norms(coef))
+    variances = penalty.spread(penalty.norms(coef)) * (coef > 0 if penalty.positive else 1)
     slots = np.flatnonzero(variances * data.squared_norms)
     rounding = rounding_of(working_set, coef)
     if not slots.size or dot(residual, residual) <= rounding**2:
@@ -62,7 +62,7 @@ def _correct(working_set: WorkingSet, coef: Array, linear_solver: str) -> tuple[
     def is_stationary() -> bool:
         size = sqrt(dot(residual, residual))
         return size <= rounding or bool(
-            np.all(columns.correlate(residual) ** 2 <= (rounding + 1e-13 * size) ** 2 * norms)
+            np.all(columns.correlate(residual) ** 2 <= (rounding + 1e-11 * size) ** 2 * norms)
         )
 
     # A Gram matrix squares the condition number: refine, and in the end factor the columns.

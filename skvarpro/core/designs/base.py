@@ -64,6 +64,10 @@ class Columns(ABC):
     def outer(self, variances: Array) -> Array:
         """Return `A @ diag(variances) @ A.T`."""
 
+    def for_many_products(self) -> "Columns":
+        """Return the same columns, stored if they are not and that is affordable."""
+        return self
+
     def weighted_gram(self, weights: Array | float) -> Array:
         """Return `A.T @ diag(weights) @ A`."""
         return gram_of_rows(self.to_rows() * np.sqrt(weights))
@@ -196,6 +200,11 @@ class Design(ABC):
     def column_length(self) -> float:
         """How many numbers are stored for a column that is likely to be taken."""
         return self.n_samples
+
+    @property
+    def n_free_columns(self) -> int:
+        """How many columns a working set can hold without its solves costing any more."""
+        return 0
 
     @abstractmethod
     def _multiply(self, vectors: Array) -> Array:

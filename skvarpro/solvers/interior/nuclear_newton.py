@@ -10,6 +10,7 @@ variable of its own, which makes every equation quadratic.
 """
 
 from collections.abc import Callable
+from functools import cache
 from math import nan
 from typing import NamedTuple
 
@@ -17,13 +18,11 @@ import numpy as np
 from scipy.linalg.lapack import dsyevd
 
 from skvarpro._typing import Array
+from skvarpro.core.krylov import truncated_solve
 from skvarpro.core.linalg import Cholesky, bounds_of, dot, gram_of_rows, matmul
 from skvarpro.core.spectrum import spectrum_of
-from skvarpro.solvers.interior import largest_step
+from skvarpro.solvers.interior.rounds import largest_step
 
-_MAX_CG_STEPS = 300
-# Conjugate gradients stop once their error is this share of what one product adds to the gap.
-_CG_SHARE = 0.01
 # The most entries that an explicit Jacobian may have.
 _MAX_JACOBIAN = 2 * 10**7
 
@@ -38,6 +37,14 @@ class _Step(NamedTuple):
 
 def _symmetric(matrix: Array) -> Array:
     return (matrix + matrix.swapaxes(-1, -2)) / 2
+
+
+@cache
+def _symmetric_basis(side: int) -> Array:
+    first, second = np.triu_indices(side)
+    basis, index = np.zeros((first.size, side, side)), np.arange(first.size)
+    basis[index, first, second] = basis[index, second, first] = 1
+    return basis
 
 
 class _System:
@@ -71,16 +78,12 @@ class _System:
 
     def _factored(self) -> Callable[[Array, Array], tuple[Array, Array]]:
         at, (q, n), k = self.at, self.dual.shape, self.at.eta.size
-        first, second = np.triu_indices(q)
-        basis = np.zeros((first.size, q, q))
-        basis[np.arange(first.size), first, second] = basis[
-            np.arange(first.size), second, first
-        ] = 1
-        flat = basis.reshape(first.size, -1)
+        basis = _symmetric_basis(q)
+        flat = basis.reshape(len(basis), -1)
         by_group = at.sums(self.xi.T[:, :, None] * self.rows[:, None], axis=0)
         jacobian = np.concatenate([by_group, matmul(basis, self.dual)]) * np.sqrt(self.inverse)
         matrix = gram_of_rows(jacobian.reshape(-1, q * n))
-        matrix[np.arange(k), np.arange(k)] += at.slacks / at.eta
+        matrix.flat[: k * len(matrix) + k : len(matrix) + 1] += at.slacks / at.eta
         matrix[k:, k:] += matmul(self.barrier(basis).reshape(flat.shape), flat.T)
         factor = Cholesky(matrix)
 
@@ -110,21 +113,17 @@ class _System:
             first, second = self.pull(self.inverse * self.push(eta, noise, self.xi, self.dual))
             return np.append(first + at.slacks / at.eta * eta, second + self.barrier(noise))
 
-        latest = np.zeros(k + q * q)
+        # The error ends in the dual's constraints, and the preconditioner's norm weighs it by `S`.
+        latest, goal = np.zeros(k + q * q), at.centre * min(0.01, 300 * at.centre)
+
+        def precondition(rhs: Array) -> Array:
+            return np.append(factor.solve(rhs[:k]), rhs[k:] / diagonal)
 
         def solve(eta: Array, noise: Array) -> tuple[Array, Array]:
-            residual, direction, previous = np.append(eta, noise) - product(latest), 0.0, 1.0
-            for count in range(_MAX_CG_STEPS):
-                scaled = np.append(factor.solve(residual[:k]), residual[k:] / diagonal)
-                energy = dot(residual, scaled)
-                if energy <= _CG_SHARE * at.centre and count:
-                    break
-                direction = scaled + energy / previous * direction
-                image, previous = product(direction), energy
-                length = energy / dot(direction, image)
-                latest[:] += length * direction
-                residual -= length * image
-            return latest[:k].copy(), latest[k:].reshape(q, q).copy()
+            nonlocal latest  # the corrector starts from the predictor
+            rhs = np.append(eta, noise) - product(latest)
+            latest = latest + truncated_solve(product, precondition, rhs, lambda _: goal)
+            return latest[:k], latest[k:].reshape(q, q)
 
         return solve
 
@@ -198,7 +197,7 @@ class NuclearNewton:
                 matrix_miss - weight * gram_of_rows(guess.dual) / 2,
             ),
         )
-        if not all(np.isfinite(part).all() for part in step):
+        if not np.isfinite(step.dual).all():
             return nan
         length = min((0.95 + 0.045 * length**4) * self._largest_step(step), 1)
         noises, turn = dsyevd(np.diag(noises) + length * step.noise)[:2]
@@ -230,6 +229,8 @@ class NuclearNewton:
         )
 
     def solution(self) -> tuple[Array, Array]:
-        """Return `X` and `Θ`."""
+        """Return `X`, and `Θ` with its singular values cut to 1, which raises no score."""
         dual = matmul(self.rotation, self.dual)
-        return matmul(dual, self.rows.T) * (self.eta * self.is_active).repeat(self.sizes), dual
+        coef = matmul(dual, self.rows.T) * (self.eta * self.is_active).repeat(self.sizes)
+        squares, vectors, _ = dsyevd(gram_of_rows(dual))
+        return coef, matmul(gram_of_rows(vectors * np.maximum(squares, 1) ** -0.25), dual)
