@@ -27,7 +27,7 @@ def var(kernel, strength, y):
     """δ is 0.01, and λ follows the estimated noise."""
     planes = y.transpose(2, 0, 1).astype(np.float32)
     lam = strength * estimate_noise(y) ** 1.5
-    return var_deblur(planes, kernel, lam, 0.01, tol=3e-3).transpose(1, 2, 0)
+    return var_deblur(planes, kernel, lam, 0.01, tol=1e-2).transpose(1, 2, 0)
 
 
 def blurred_and_var(data):
