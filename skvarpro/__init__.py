@@ -4,13 +4,11 @@ from skvarpro import imaging, linear_model, proximal, transport
 from skvarpro.core.operators.differences import difference_operator, graph_operator
 from skvarpro.imaging import IRestNetDeblur, TVRestoration
 from skvarpro.linear_model import *  # noqa: F403
-from skvarpro.linear_model.generalized_lasso import GeneralizedLasso
 from skvarpro.plotting import CoefficientPathDisplay, CVCurveDisplay
 
 __all__ = [
     "CVCurveDisplay",
     "CoefficientPathDisplay",
-    "GeneralizedLasso",
     "IRestNetDeblur",
     "TVRestoration",
     "difference_operator",

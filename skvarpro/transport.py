@@ -10,12 +10,12 @@ from skvarpro._checks import check_count, check_number, check_option, check_real
 from skvarpro._typing import Array
 from skvarpro.core.analysis.flow import FlowProblem
 from skvarpro.core.operators.differences import Gradient, check_edges, graph_operator
-from skvarpro.linear_model.base import warn_unless_converged
 from skvarpro.solvers import SOLVERS, Settings
 from skvarpro.solvers.analysis.cones import cone_iterates
 from skvarpro.solvers.analysis.lbfgs import lbfgs_iterates
 from skvarpro.solvers.analysis.simplex import exact_flow
 from skvarpro.solvers.driver import converge
+from skvarpro.solvers.report import warn_unless_converged
 
 __all__ = ["Transport", "mesh_edges", "wasserstein1"]
 

@@ -21,9 +21,9 @@ from skvarpro.core.operators.blur import (
 from skvarpro.core.operators.differences import Gradient
 from skvarpro.imaging.conventions import Picture, read_picture, split_images
 from skvarpro.imaging.noise import automatic_alpha
-from skvarpro.linear_model.base import warn_unless_converged
 from skvarpro.solvers import SOLVERS, Outcome, Settings
 from skvarpro.solvers.analysis.restoration import solve_restoration
+from skvarpro.solvers.report import warn_unless_converged
 
 
 class Restored(NamedTuple):

@@ -5,6 +5,7 @@ from skvarpro.linear_model.bilevel import BilevelObjective
 from skvarpro.linear_model.complex_problems import real_embedding
 from skvarpro.linear_model.elastic_net import VarProElasticNet, VarProLasso
 from skvarpro.linear_model.elastic_net_cv import VarProElasticNetCV, VarProLassoCV
+from skvarpro.linear_model.generalized_lasso import GeneralizedLasso
 from skvarpro.linear_model.group_lasso import VarProGroupLasso, VarProGroupLassoCV
 from skvarpro.linear_model.lad_lasso import LADLasso
 from skvarpro.linear_model.lq import LqRegression
@@ -17,6 +18,7 @@ from skvarpro.linear_model.trace_norm import TraceNormMultiTask, TraceNormMultiT
 __all__ = [
     "BasisPursuit",
     "BilevelObjective",
+    "GeneralizedLasso",
     "LADLasso",
     "LqRegression",
     "MultiTaskSqrtLasso",

@@ -1,59 +1,31 @@
 """What all penalised regressors share: validate, build a problem, solve, store."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from inspect import currentframe
-from itertools import takewhile
 from math import prod
-from traceback import walk_stack
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
+from skvarpro._checks import check_flag, check_number
 from skvarpro._typing import Array, MatrixLike
 from skvarpro.core.designs import Design, make_design
 from skvarpro.core.least_squares import LeastSquares
 from skvarpro.linear_model.folds import DesignFolds, Folds, Splits
 from skvarpro.linear_model.inputs import Inputs, check_design, check_inputs
-from skvarpro.linear_model.parameters import check_flag, check_inert, check_number, check_settings
+from skvarpro.linear_model.parameters import check_inert, check_settings
 from skvarpro.linear_model.penalty_weights import Features
-from skvarpro.solvers import Outcome, Regression, Settings, Solutions
+from skvarpro.solvers import Regression, Settings, Solutions
+from skvarpro.solvers.report import warn_unless_converged
 
 # Poses a model's problem on the data of a fit or of a fold.
 Pose: TypeAlias = Callable[[Any], Regression]
-
-
-def caller_level() -> int:
-    """Return the `stacklevel` of the nearest frame outside this package, for our caller."""
-    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(currentframe()))
-    return sum(1 for _ in takewhile(lambda name: name.startswith("skvarpro."), modules))
-
-
-def warn_unless_converged(outcomes: Sequence[Outcome], settings: Settings) -> None:
-    """Warn once, at the public call, about the worst of the solves that stopped short."""
-    failed = [outcome for outcome in outcomes if not outcome.converged]
-    if not failed:
-        return
-    worst = max(failed, key=lambda outcome: outcome.relative_gap)
-    where = f" in {len(failed)} of {len(outcomes)} fits" if len(outcomes) > 1 else ""
-    if worst.n_iter >= settings.max_iter:
-        advice = f"max_iter={settings.max_iter} was reached: raise it."
-    else:
-        advice = "Rounding errors prevent progress: raise alpha or tol, or rescale the columns."
-    warnings.warn(
-        f"The solver did not converge{where}: the duality gap is {worst.relative_gap:.1e}"
-        f" times the objective, above tol={settings.tol:g}. {advice}",
-        ConvergenceWarning,
-        stacklevel=caller_level(),
-    )
 
 
 def multiply(X: MatrixLike, coef: Array) -> Array:

@@ -4,14 +4,15 @@ import warnings
 from math import sqrt
 from typing import Any
 
+from skvarpro._checks import check_flag, check_number
 from skvarpro.core.least_squares import LeastSquares
-from skvarpro.linear_model.base import Pose, Prepared, caller_level
+from skvarpro.linear_model.base import Pose, Prepared
 from skvarpro.linear_model.docstrings import with_shared_parts
 from skvarpro.linear_model.grouped import GroupedRegressor
 from skvarpro.linear_model.inputs import Inputs
-from skvarpro.linear_model.parameters import check_flag, check_number
 from skvarpro.solvers import Regression, Solutions
 from skvarpro.solvers.pareto.basis_pursuit import BasisPursuitRegression
+from skvarpro.solvers.report import caller_level
 
 
 @with_shared_parts

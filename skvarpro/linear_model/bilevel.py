@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from skvarpro._checks import check_number, check_option
 from skvarpro._typing import Array, MatrixLike
 from skvarpro.core.bilevel import Bilevel, Evaluation
 from skvarpro.core.designs import make_design
@@ -12,7 +13,6 @@ from skvarpro.core.penalties import ElasticNetPenalty
 from skvarpro.core.problem import Problem
 from skvarpro.core.systems import LINEAR_SOLVERS
 from skvarpro.linear_model.inputs import check_inputs
-from skvarpro.linear_model.parameters import check_number, check_option
 
 
 class BilevelObjective:

@@ -16,13 +16,16 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.validation import column_or_1d
 
+from skvarpro._checks import check_option
+from skvarpro._progress import progress
 from skvarpro._typing import Array, MatrixLike
-from skvarpro.linear_model.base import LinearPredictor, PenalizedRegressor, warn_unless_converged
+from skvarpro.linear_model.base import LinearPredictor, PenalizedRegressor
 from skvarpro.linear_model.folds import Splits
 from skvarpro.linear_model.inputs import Inputs
-from skvarpro.linear_model.parameters import check_inert, check_option
-from skvarpro.linear_model.path import AlphaGrid, progress
+from skvarpro.linear_model.parameters import check_inert
+from skvarpro.linear_model.path import AlphaGrid
 from skvarpro.linear_model.threads import share_blas_threads
+from skvarpro.solvers.report import warn_unless_converged
 
 
 class PenalizedRegressorCV(LinearPredictor):

@@ -3,10 +3,10 @@
 from functools import partial
 from typing import Any
 
+from skvarpro._checks import check_flag, check_number
 from skvarpro.core.penalties import ElasticNetPenalty
 from skvarpro.linear_model.base import PenalizedRegressor, Pose
 from skvarpro.linear_model.docstrings import with_shared_parts
-from skvarpro.linear_model.parameters import check_flag, check_number
 from skvarpro.linear_model.penalty_weights import column_weights
 from skvarpro.solvers.least_squares import PenalizedLeastSquares
 

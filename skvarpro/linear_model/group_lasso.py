@@ -3,11 +3,11 @@
 from functools import partial
 from typing import Any
 
+from skvarpro._checks import check_flag, check_number
 from skvarpro.linear_model.base import Pose
 from skvarpro.linear_model.cv import PenalizedRegressorCV
 from skvarpro.linear_model.docstrings import with_shared_parts
 from skvarpro.linear_model.grouped import GroupedRegressor, ReportsGroups
-from skvarpro.linear_model.parameters import check_flag, check_number
 from skvarpro.solvers.least_squares import PenalizedLeastSquares
 
 

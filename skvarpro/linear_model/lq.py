@@ -4,10 +4,10 @@ from functools import partial
 from numbers import Real
 from typing import Any
 
+from skvarpro._checks import check_flag
 from skvarpro.linear_model.base import Pose
 from skvarpro.linear_model.docstrings import with_shared_parts
 from skvarpro.linear_model.grouped import GroupedRegressor
-from skvarpro.linear_model.parameters import check_flag
 from skvarpro.solvers.least_squares import PenalizedLeastSquares
 from skvarpro.solvers.power.regression import PowerRegression
 

@@ -1,45 +1,13 @@
-"""Checks of scalar parameters. Each error names the argument, the rule and the value."""
+"""Checks of the parameters that all linear models have."""
 
-from collections.abc import Collection
-from math import inf
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from skvarpro._checks import check_count, check_flag, check_number, check_option
 from skvarpro.core.systems import LINEAR_SOLVERS
 from skvarpro.solvers import SOLVERS, Settings
-
-
-def check_number(value: Any, name: str, upper: float = inf) -> float:
-    """Return `value` if it is a finite number from 0 to `upper`."""
-    is_number = type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))
-    if not (is_number and 0 <= value <= upper and value < inf):
-        rule = "a finite number >= 0" if upper == inf else f"a number from 0 to {upper:g}"
-        raise ValueError(f"{name} must be {rule}, got {value!r}.")
-    return float(value)
-
-
-def check_count(value: Any, name: str) -> int:
-    """Return `value` if it is an integer of at least 1."""
-    is_int = type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
-    if not (is_int and value >= 1):
-        raise ValueError(f"{name} must be an integer >= 1, got {value!r}.")
-    return int(value)
-
-
-def check_flag(value: Any, name: str) -> bool:
-    """Return `value` if it is a boolean."""
-    if not isinstance(value, (bool, np.bool_)):
-        raise ValueError(f"{name} must be True or False, got {value!r}.")
-    return bool(value)
-
-
-def check_option(value: Any, name: str, options: Collection[str]) -> str:
-    """Return `value` if it is one of `options`."""
-    if not isinstance(value, str) or value not in options:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, got {value!r}.")
-    return value
 
 
 def check_settings(estimator: Any) -> Settings:

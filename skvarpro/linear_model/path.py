@@ -1,17 +1,17 @@
 """Regularisation paths, for any estimator that can state its problem."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from copy import copy
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from skvarpro._checks import check_count, check_number
+from skvarpro._progress import progress
 from skvarpro._typing import Array, MatrixLike
-from skvarpro.linear_model.base import PenalizedRegressor, warn_unless_converged
-from skvarpro.linear_model.parameters import check_count, check_number
+from skvarpro.linear_model.base import PenalizedRegressor
 from skvarpro.solvers import Outcome, Regression
+from skvarpro.solvers.report import warn_unless_converged
 
 
 class RegularizationPath(NamedTuple):
@@ -21,20 +21,6 @@ class RegularizationPath(NamedTuple):
     coefs: Array
     intercepts: Array
     dual_gaps: Array
-
-
-@contextmanager
-def progress(total: int, unit: str, verbose: Any) -> Iterator[Callable[[int], Any]]:
-    """Yield a function that advances a progress bar, which is shown if `verbose` is set."""
-    if not isinstance(verbose, (Integral, np.bool_)) or verbose < 0:
-        raise ValueError(f"verbose must be a boolean or an integer >= 0, got {verbose!r}.")
-    if not verbose:
-        yield lambda count: None
-        return
-    from tqdm.auto import tqdm  # slow to import
-
-    with tqdm(total=total, unit=unit) as bar:
-        yield bar.update
 
 
 def _largest_alpha(problems: list[Regression]) -> float:

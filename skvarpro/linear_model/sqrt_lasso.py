@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from skvarpro._checks import check_flag, check_number
 from skvarpro.core.designs import make_design
 from skvarpro.linear_model.base import Pose, Prepared
 from skvarpro.linear_model.cv import PenalizedRegressorCV
@@ -13,7 +14,6 @@ from skvarpro.linear_model.docstrings import with_shared_parts
 from skvarpro.linear_model.grouped import GroupedRegressor, ReportsGroups
 from skvarpro.linear_model.inputs import Inputs
 from skvarpro.linear_model.multi_task import MultiTaskRegressor
-from skvarpro.linear_model.parameters import check_flag, check_number
 from skvarpro.linear_model.pivotal import pivotal_alpha
 from skvarpro.solvers import Regression, Solutions
 from skvarpro.solvers.interior.nuclear import NuclearRegression

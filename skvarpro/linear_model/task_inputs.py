@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 from scipy.sparse.linalg import LinearOperator
-from sklearn.utils import _safe_indexing, check_array
+from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from skvarpro._typing import Array, MatrixLike
@@ -35,8 +35,9 @@ def split_task_column(
     columns = np.delete(np.arange(count), position)
     if is_numeric:
         return X, columns, X[:, [position]].toarray()[:, 0] if issparse(X) else X[:, position]
-    features = check_design(_safe_indexing(X, columns, axis=1))
-    return features, np.arange(count - 1), np.asarray(_safe_indexing(X, position, axis=1))
+    table = getattr(X, "iloc", X)
+    features = check_design(table[:, columns.tolist()])
+    return features, np.arange(count - 1), np.asarray(table[:, position])
 
 
 def task_position(estimator: Any) -> int:

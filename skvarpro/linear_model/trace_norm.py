@@ -10,6 +10,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from skvarpro._checks import check_flag
 from skvarpro._typing import Array, MatrixLike
 from skvarpro.core.designs import make_design
 from skvarpro.core.linalg import matmul
@@ -20,7 +21,7 @@ from skvarpro.linear_model.cv import PenalizedRegressorCV
 from skvarpro.linear_model.docstrings import with_shared_parts
 from skvarpro.linear_model.folds import Folds, Splits
 from skvarpro.linear_model.inputs import Inputs, check_design, check_target, weigh_inputs
-from skvarpro.linear_model.parameters import check_flag, check_settings
+from skvarpro.linear_model.parameters import check_settings
 from skvarpro.linear_model.task_folds import TaskFolds, deal_by_task
 from skvarpro.linear_model.task_inputs import (
     check_task_targets,

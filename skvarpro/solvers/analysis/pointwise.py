@@ -117,7 +117,7 @@ def _coarse_start(problem: Restoration, max_iter: int) -> tuple[Array, Array]:
 
 
 def _iterates(problem: Restoration, settings: Settings) -> Iterator[tuple[Candidate, int]]:
-    """Work in float32 while that is accurate enough. A candidate's `x` is the image and its dual."""
+    """Work in float32 while that is accurate enough. A candidate's `x` is image and dual."""
     y, is_complete = problem.y, not np.isnan(problem.y.min())
     is_denoising = is_complete and not problem.is_l1
     dtype = np.float32 if 1e-12 < problem.alpha < 1e6 else np.float64
