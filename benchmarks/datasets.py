@@ -6,7 +6,7 @@ A file holds `y`, and either `X` or the CSR arrays `data`, `indices`, `indptr` a
 import numpy as np
 from scipy import sparse
 from scipy.signal import lfilter
-from sklearn.datasets import load_diabetes, load_digits, load_linnerud
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, load_linnerud
 
 
 def _targets(X, support, rng, n_targets=None):
@@ -77,6 +77,7 @@ def _bundled(loader):
 
 BUILT_IN = {
     "diabetes": lambda: _bundled(load_diabetes),
+    "cancer": lambda: _bundled(load_breast_cancer),
     "digits": lambda: _bundled(load_digits),
     "wide": lambda: correlated(500, 5000, 50),
     "tall": lambda: correlated(20_000, 500, 50),

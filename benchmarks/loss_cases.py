@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit, log_expit
 
 from benchmarks.case import Case
 
@@ -48,6 +50,27 @@ class NuclearCase(_LossCase):
     def gradient(self, residual):
         left, _, right = np.linalg.svd(residual, full_matrices=False)
         return left @ right / np.sqrt(len(residual))
+
+
+class LogisticCase(Case):
+    """Two classes, labelled 0 and 1."""
+
+    def alpha_max(self):
+        residual = self.y - (self.y.mean() if self.intercept else 0.5)
+        return np.abs(self.X.T @ residual).max() / len(self.y)
+
+    def _loss(self, scores):
+        if self.intercept:
+            bound = np.abs(scores).max() + 40
+            scores = scores + brentq(lambda b: (expit(scores + b) - self.y).sum(), -bound, bound)
+        return -log_expit((2 * self.y - 1) * scores).mean()
+
+    def objectives(self, coefs):
+        return [self._loss(self.X @ coef) for coef in coefs] + self.alphas * np.abs(coefs).sum(1)
+
+    def miniature(self):
+        small = replace(super().miniature(), y=np.arange(50.0) % 2)
+        return replace(small, alphas=small.alpha_max() * np.array([0.5, 0.1])[: self.alphas.size])
 
 
 class PursuitCase(Case):

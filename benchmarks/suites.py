@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.case import Case
-from benchmarks.loss_cases import AbsoluteCase, NuclearCase, PursuitCase, SqrtCase
+from benchmarks.loss_cases import AbsoluteCase, LogisticCase, NuclearCase, PursuitCase, SqrtCase
 from benchmarks.trace_case import TraceCase
 
 LASSO_DATA = (
@@ -32,6 +32,7 @@ NUCLEAR_DATA = (
     *("linnerud", "sarcos", "wheat", "meg"),
     *("3-targets-small", "10-targets-small", "5-targets-tall", "5-targets-medium"),
 )
+LOGISTIC_DATA = ("leukemia", "colon", "a8a", "imdb", "cancer", "wide", "tall", "sparse")
 TRACE_DATA = (
     *("school", "parkinsons", "sarcos", "tasks-well", "tasks-ill"),
     *("few-rows-well", "few-rows-ill", "shared-well", "shared-ill"),
@@ -112,6 +113,24 @@ def nuclear_cases(name, X, y, groups):
     return _fits(NuclearCase(name, "", X, y, np.empty(0)), (2, 5, 20))
 
 
+def _classes(name, X, y, groups):
+    """Split a target at its mean. Dense columns are standardised, as is usual."""
+    X = (X - X.mean(axis=0)) / X.std(axis=0) if isinstance(X, np.ndarray) else X
+    return LogisticCase(name, "", X, 1.0 * (y > y.mean()), np.empty(0))
+
+
+def logistic_fits(*data):
+    case = _classes(*data)
+    (plain,) = _fits(replace(case, intercept=False), (20,))
+    return [*_fits(case, (2, 10, 100)), replace(plain, label="1/20, no intercept")]
+
+
+def logistic_paths(*data):
+    case = _classes(*data)
+    plain = replace(_path(replace(case, intercept=False), 100), label="the same, no intercept")
+    return [_path(case, 100), plain]
+
+
 def trace_cases(name, X, y, tasks):
     if tasks is not None:
         X, y = np.column_stack([X, tasks]), y if y.ndim == 1 else y[:, 0].copy()
@@ -142,6 +161,8 @@ SUITES = {
     "basis-pursuit": Suite("basis_pursuit", PURSUIT_DATA, pursuit_cases),
     "lad-lasso": Suite("lad_lasso", LAD_DATA, lad_cases),
     "multi-task-sqrt": Suite("multi_task_sqrt", NUCLEAR_DATA, nuclear_cases),
+    "logistic": Suite("logistic", LOGISTIC_DATA, logistic_fits),
+    "logistic-path": Suite("logistic", LOGISTIC_DATA, logistic_paths),
     "trace-norm": Suite("trace_norm", TRACE_DATA, trace_cases),
     "trace-norm-irls": Suite("trace_norm_irls", TRACE_DATA[:5], trace_cases),
     "trace-norm-cvxpy": Suite("trace_norm_cvxpy", TRACE_DATA[:4], trace_cases),

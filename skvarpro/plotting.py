@@ -7,7 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skvarpro._typing import Array, MatrixLike
 from skvarpro.linear_model import regularization_path
-from skvarpro.linear_model.cv import PenalizedRegressorCV, mean_and_standard_error
+from skvarpro.linear_model.cv import PenalizedModelCV, mean_and_standard_error
 
 
 def _alpha_axes(ax: Any, alphas: Array, ylabel: str) -> Any:
@@ -53,6 +53,7 @@ class CoefficientPathDisplay:
     def plot(self, ax: Any = None, *, n_labels: int = 10, **line_kw: Any) -> Self:
         """Draw the path, with the ``n_labels`` largest features in colour and in the legend."""
         alphas, coefs = np.asarray(self.alphas), np.asarray(self.coefs)
+        coefs = coefs[0] if coefs.ndim == 3 and len(coefs) == 1 else coefs
         ax = _alpha_axes(ax, alphas, "Coefficient" if coefs.ndim == 2 else "Norm across targets")
         curves = coefs if coefs.ndim == 2 else np.linalg.norm(coefs, axis=0)
         heights = np.abs(curves).max(axis=1)
@@ -116,9 +117,11 @@ class CVCurveDisplay:
         self.alphas, self.mse_path = alphas, mse_path
         self.alpha_min, self.alpha_1se = alpha_min, alpha_1se
 
-    def plot(self, ax: Any = None, **line_kw: Any) -> Self:
+    def plot(
+        self, ax: Any = None, *, error_name: str = "mean squared error", **line_kw: Any
+    ) -> Self:
         """Draw the curve."""
-        ax = _alpha_axes(ax, np.asarray(self.alphas), "Held-out mean squared error")
+        ax = _alpha_axes(ax, np.asarray(self.alphas), f"Held-out {error_name}")
         mean, error = mean_and_standard_error(np.asarray(self.mse_path))
         (self.line_,) = ax.plot(self.alphas, mean, **{"label": "Mean ± standard error"} | line_kw)
         color = self.line_.get_color()
@@ -133,12 +136,16 @@ class CVCurveDisplay:
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Any = None, **line_kw: Any) -> Self:
         """Plot the curve of a fitted CV estimator, at its chosen ``l1_ratio`` if it had several."""
-        if not isinstance(estimator, PenalizedRegressorCV):
+        if not isinstance(estimator, PenalizedModelCV):
             raise ValueError(f"estimator must be a skvarpro CV estimator, got {estimator!r}.")
         check_is_fitted(estimator)
         alphas, mse = estimator.alphas_, estimator.mse_path_
         if mse.ndim == 3:
             best = mse.mean(axis=2).min(axis=1).argmin()
             alphas, mse = alphas[best] if alphas.ndim == 2 else alphas, mse[best]
+        if hasattr(estimator, "scoring"):
+            line_kw.setdefault(
+                "error_name", "log-loss" if estimator.scoring is None else "score, negated"
+            )
         marks = {"alpha_min": estimator.alpha_min_, "alpha_1se": estimator.alpha_1se_}
         return cls(alphas=alphas, mse_path=mse, **marks).plot(ax, **line_kw)

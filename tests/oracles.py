@@ -73,9 +73,11 @@ class Reference:
             return cp.sum_squares(residual) / 2
         return cp.norm(residual, {"root": "fro", "nuclear": "nuc"}[self.loss])
 
+    def _misfit(self, prediction):
+        return self._loss(self.Y - prediction)
+
     def _objective(self, coef, intercept, parts):
-        residual = self.Y - self.X @ coef - np.ones((len(self.Y), 1)) @ intercept
-        total = self._loss(residual)
+        total = self._misfit(self.X @ coef + np.ones((len(self.Y), 1)) @ intercept)
         for group, weight, part in zip(self.groups, self.weights, parts, strict=True):
             if 0 < weight < np.inf:
                 part = cp.multiply(self.scales[group, None], part)
@@ -158,6 +160,16 @@ class PursuitReference(Reference):
         bound = max(self.radius, np.linalg.norm(self.least_residual()))
         assert np.linalg.norm(residual.value) <= bound + 1e-8 * np.linalg.norm(self.Y)
         super().check(model, slack=1e-6)
+
+
+class LogisticReference(Reference):
+    """`y` holds a column of indicators for each class, or one for the second of two."""
+
+    def _misfit(self, scores):
+        if self.Y.shape[1] == 1:
+            return cp.sum(self.shares @ cp.logistic(cp.multiply(1 - 2 * self.Y, scores)))
+        own = cp.sum(cp.multiply(self.Y, scores), axis=1)
+        return self.shares @ (cp.log_sum_exp(scores, axis=1) - own)
 
 
 def lasso_objective(X, y, coef, alpha, intercept=0.0):

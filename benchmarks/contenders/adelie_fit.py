@@ -6,7 +6,7 @@ from scipy import sparse
 from benchmarks.contenders import unlimited
 
 
-def adelie_path(case, **options):
+def adelie_path(case, family="gaussian", **options):
     import adelie
 
     X, y, sizes = case.X, case.y, case.sizes
@@ -14,7 +14,7 @@ def adelie_path(case, **options):
     n_targets = y.size // len(y)
     state = adelie.grpnet(
         X,
-        adelie.glm.gaussian(y)
+        getattr(adelie.glm, family)(y)
         if y.ndim == 1
         else adelie.glm.multigaussian(np.ascontiguousarray(y)),
         groups=None if sizes is None else np.cumsum(sizes) - sizes,

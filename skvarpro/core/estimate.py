@@ -20,7 +20,7 @@ class Estimate(NamedTuple):
     # No gap below this can be told from rounding.
     floor: float = 0.0
     # What the intercept adds to that of least squares.
-    shift: float = 0.0
+    shift: Array | float = 0.0
     loss: float = 0.0
 
     @classmethod

@@ -114,6 +114,12 @@ class Subproblem:
                 other._inherited = gram, positions[kept[kept < positions.size]]
         return other
 
+    def retarget(self, target: Array) -> None:
+        """Replace the prepared target of a problem that has no other subproblem."""
+        whole = self.whole
+        whole.target, whole.squared_norm = target, dot(target, target)
+        whole.correlation = self.correlation = self.columns.correlate(target)
+
     @lazy
     def columns(self) -> Columns:
         """The columns themselves."""

@@ -8,6 +8,7 @@ from skvarpro.linear_model.elastic_net_cv import VarProElasticNetCV, VarProLasso
 from skvarpro.linear_model.generalized_lasso import GeneralizedLasso
 from skvarpro.linear_model.group_lasso import VarProGroupLasso, VarProGroupLassoCV
 from skvarpro.linear_model.lad_lasso import LADLasso
+from skvarpro.linear_model.logistic import SparseLogisticRegression, SparseLogisticRegressionCV
 from skvarpro.linear_model.lq import LqRegression
 from skvarpro.linear_model.multi_task import VarProMultiTaskLasso, VarProMultiTaskLassoCV
 from skvarpro.linear_model.path import RegularizationPath, alpha_max, regularization_path
@@ -23,6 +24,8 @@ __all__ = [
     "LqRegression",
     "MultiTaskSqrtLasso",
     "RegularizationPath",
+    "SparseLogisticRegression",
+    "SparseLogisticRegressionCV",
     "SqrtLasso",
     "SqrtLassoCV",
     "TraceNormMultiTask",

@@ -49,8 +49,8 @@ class Prepared(NamedTuple):
     settings: Settings
 
 
-class LinearPredictor(RegressorMixin, BaseEstimator):
-    """Prediction from `coef_` and `intercept_`."""
+class LinearModel(BaseEstimator):
+    """A model with `coef_` and `intercept_`."""
 
     coef_: Array
     intercept_: Any
@@ -63,19 +63,7 @@ class LinearPredictor(RegressorMixin, BaseEstimator):
         """Store the arguments of `__init__` unchanged, as scikit-learn requires."""
         self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
-    def predict(self, X: MatrixLike) -> Array:
-        """Predict with the linear model.
-
-        Parameters
-        ----------
-        X : array-like, sparse matrix or LinearOperator of shape (n_samples, n_features)
-            Samples.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,) or (n_samples, n_targets)
-            Predicted values.
-        """
+    def _apply(self, X: MatrixLike) -> Array:
         if "coef_" not in vars(self):
             check_is_fitted(self, "coef_")
         return multiply(check_design(X, self, reset=False), self.coef_) + self.intercept_
@@ -94,7 +82,26 @@ class LinearPredictor(RegressorMixin, BaseEstimator):
         return tags
 
 
-class PenalizedRegressor(LinearPredictor, ABC):
+class LinearPredictor(RegressorMixin, LinearModel):
+    """A linear model whose scores are its predictions."""
+
+    def predict(self, X: MatrixLike) -> Array:
+        """Predict with the linear model.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or LinearOperator of shape (n_samples, n_features)
+            Samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_targets)
+            Predicted values.
+        """
+        return self._apply(X)
+
+
+class PenalizedModel(LinearModel, ABC):
     """A model with an `alpha`. Fits, paths and cross-validation ask it only for its problem.
 
     A subclass writes `__init__` and `_formulate`. If its data is more than a design and its
@@ -121,13 +128,16 @@ class PenalizedRegressor(LinearPredictor, ABC):
     def _features(self) -> Features:
         return Features(self.n_features_in_, vars(self).get("feature_names_in_"))
 
+    def _check_inputs(self, X: MatrixLike, y: Any, sample_weight: Any) -> Inputs:
+        return check_inputs(X, y, sample_weight, self)
+
     def _prepare(self, X: MatrixLike, y: Any, sample_weight: Any) -> Prepared:
         """Validate everything but `alpha`."""
         settings = check_settings(self)
         check_inert(self)
         center = check_flag(self.fit_intercept, "fit_intercept")
         standardize = check_flag(self.standardize, "standardize")
-        inputs = check_inputs(X, y, sample_weight, self)
+        inputs = self._check_inputs(X, y, sample_weight)
         design = make_design(inputs.X, inputs.weights, center=center, standardize=standardize)
         return Prepared(inputs, design, self._formulate(), settings)
 
@@ -214,6 +224,10 @@ class PenalizedRegressor(LinearPredictor, ABC):
         self.intercept_ = intercept.reshape(shape[:-1])[()] if self.fit_intercept else 0.0
         self.dual_gap_ = gaps[0] if single else np.array(gaps)
         self.n_iter_ = counts[0] if single else counts
+
+
+class PenalizedRegressor(LinearPredictor, PenalizedModel):
+    """A penalised model of one target or of several."""
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -7,6 +7,7 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from scipy.sparse.linalg import LinearOperator
 from sklearn import get_config
+from sklearn.base import ClassifierMixin
 from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
@@ -19,8 +20,8 @@ from sklearn.utils.validation import column_or_1d
 from skvarpro._checks import check_option
 from skvarpro._progress import progress
 from skvarpro._typing import Array, MatrixLike
-from skvarpro.linear_model.base import LinearPredictor, PenalizedRegressor
-from skvarpro.linear_model.folds import Splits
+from skvarpro.linear_model.base import LinearModel, LinearPredictor, PenalizedModel, Prepared
+from skvarpro.linear_model.folds import Folds, Splits
 from skvarpro.linear_model.inputs import Inputs
 from skvarpro.linear_model.parameters import check_inert
 from skvarpro.linear_model.path import AlphaGrid
@@ -28,7 +29,7 @@ from skvarpro.linear_model.threads import share_blas_threads
 from skvarpro.solvers.report import warn_unless_converged
 
 
-class PenalizedRegressorCV(LinearPredictor):
+class PenalizedModelCV(LinearModel):
     """Runs the path of `_model` on each fold, then fits it on all the data."""
 
     eps: float
@@ -38,7 +39,7 @@ class PenalizedRegressorCV(LinearPredictor):
     verbose: bool | int
     n_jobs: int | None
 
-    _model: ClassVar[type[PenalizedRegressor]]
+    _model: ClassVar[type[PenalizedModel]]
 
     def _candidates(self, parameters: dict[str, Any]) -> list[dict[str, Any]]:
         """Return the model's parameters for each path: one for each `l1_ratio`, if it has one."""
@@ -83,11 +84,12 @@ class PenalizedRegressorCV(LinearPredictor):
         inputs, settings = prepared.inputs, prepared.settings
         if not model._couples_targets and inputs.y.ndim > 1:
             inputs = inputs._replace(y=self._single_target(inputs.y.T))
+            prepared = prepared._replace(inputs=inputs)
         poses = [prepared.pose]
         poses += [model.set_params(**other)._formulate() for other in candidates[1:]]
 
         splits = self._split(X, inputs, sample_weight, params)
-        folds = model._folds(prepared._replace(inputs=inputs), splits, grid.n_passes * len(poses))
+        folds = self._folds(model, prepared, splits, grid.n_passes * len(poses), sample_weight)
         problems = [pose(folds.whole) for pose in poses]
         grids = [grid.values([problem]) for problem in problems]
         n_jobs = min(effective_n_jobs(self.n_jobs), len(folds.folds))
@@ -122,6 +124,11 @@ class PenalizedRegressorCV(LinearPredictor):
         warn_unless_converged(outcomes + solution.outcomes, settings)
         return self
 
+    def _folds(
+        self, model: Any, prepared: Prepared, splits: Splits, n_passes: float, sample_weight: Any
+    ) -> Folds:
+        return model._folds(prepared, splits, n_passes)
+
     def _single_target(self, y: Array) -> Array:
         if y.shape[1] > 1:
             raise ValueError(
@@ -133,7 +140,8 @@ class PenalizedRegressorCV(LinearPredictor):
     def _split(
         self, X: MatrixLike, inputs: Inputs, sample_weight: Any, params: dict[str, Any]
     ) -> Splits:
-        splitter, y = check_cv(self.cv), inputs.y.T
+        y = inputs.y.T
+        splitter = check_cv(self.cv, y, classifier=isinstance(self, ClassifierMixin))
         if get_config()["enable_metadata_routing"]:
             if get_routing_for_object(splitter).consumes("split", ["sample_weight"]):
                 params["sample_weight"] = sample_weight
@@ -155,6 +163,10 @@ class PenalizedRegressorCV(LinearPredictor):
         return router.add(
             splitter=splitter, method_mapping=MethodMapping().add(caller="fit", callee="split")
         )
+
+
+class PenalizedRegressorCV(LinearPredictor, PenalizedModelCV):
+    """A regressor whose `alpha` is chosen by the mean squared error."""
 
 
 def mean_and_standard_error(mse: Array) -> tuple[Array, Array]:

@@ -120,6 +120,19 @@ _PARTS = {
         active_groups_ : ndarray
             The positions in ``groups_`` of the groups that the model uses.
         """,
+    "class_weight": """
+        class_weight : dict or "balanced", default=None
+            A factor on the weights of each class's samples, 1 if it is left out. ``"balanced"``
+            gives all classes the same total weight.
+        """,
+    "classes": """
+        classes_ : ndarray of shape (n_classes,)
+            The sorted labels.
+        coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
+            The coefficients, with exact zeros. With two classes, those of the second.
+        intercept_ : ndarray of shape (1,) or (n_classes,)
+            The intercepts. Those of several classes sum to 0.
+        """,
     "task_column": """
         task_column : int or str, default=None
             The column of ``X``, by position or name, that holds each row's task. It is not a

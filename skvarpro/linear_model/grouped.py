@@ -6,7 +6,7 @@ import numpy as np
 
 from skvarpro._typing import Array
 from skvarpro.core.penalties import ElasticNetPenalty, GroupPenalty, Penalty
-from skvarpro.linear_model.base import PenalizedRegressor
+from skvarpro.linear_model.base import PenalizedModel, PenalizedRegressor
 from skvarpro.linear_model.groups import Grouping, check_groups
 from skvarpro.linear_model.inputs import Inputs
 from skvarpro.linear_model.penalty_weights import check_penalty_weights
@@ -24,7 +24,7 @@ class ReportsGroups:
         return self._grouping.to_list()
 
 
-class GroupedRegressor(ReportsGroups, PenalizedRegressor):
+class GroupedModel(ReportsGroups, PenalizedModel):
     """Builds a penalty from `groups`, `penalty_weights` and `unpenalized`."""
 
     groups: Any
@@ -32,8 +32,14 @@ class GroupedRegressor(ReportsGroups, PenalizedRegressor):
     unpenalized: Any
 
     def _group_penalty(
-        self, l1_ratio: float = 0.0, positive: bool = False, multi_task: bool = False
+        self,
+        l1_ratio: float = 0.0,
+        positive: bool = False,
+        multi_task: bool = False,
+        threshold: float = 1.0,
+        keeps_groups: bool = False,
     ) -> Penalty:
+        """Return a penalty with a term for each column if it can, unless it `keeps_groups`."""
         features = self._features
         self._grouping = grouping = check_groups(self.groups, features)
         sizes, members = grouping.sizes, grouping.members
@@ -56,11 +62,12 @@ class GroupedRegressor(ReportsGroups, PenalizedRegressor):
             sizes = np.append(sizes[self._term_groups], free.size)
 
         self._overlaps = sizes.sum() > features.count
-        if not multi_task and (l1_ratio == 1 or sizes.size == sizes.sum() == features.count):
+        is_separable = l1_ratio == 1 or sizes.size == sizes.sum() == features.count
+        if is_separable and not (multi_task or keeps_groups):
             by_column = np.empty(features.count)
             by_column[slice(None) if members is None else members] = weights.repeat(sizes)
-            return ElasticNetPenalty(by_column, 1.0, positive)
-        return GroupPenalty(weights, sizes, members, l1_ratio, positive, multi_task=multi_task)
+            return ElasticNetPenalty(by_column, threshold, positive)
+        return GroupPenalty(weights, sizes, members, l1_ratio, positive, threshold, multi_task)
 
     def _store(
         self, problems: list[Regression], solutions: list[Solutions], inputs: Inputs
@@ -73,3 +80,7 @@ class GroupedRegressor(ReportsGroups, PenalizedRegressor):
         else:
             used = np.abs(np.atleast_2d(self.coef_)).max(axis=0)[grouping.columns] > 0
             self.active_groups_ = np.bincount(grouping.owners[used]).nonzero()[0]
+
+
+class GroupedRegressor(GroupedModel, PenalizedRegressor):
+    """A regressor with a parameter `groups`."""

@@ -75,20 +75,30 @@ def check_design(X: MatrixLike, estimator: Any = None, reset: bool = True) -> Ma
     return X
 
 
-def check_target(y: Any, n_samples: int, estimator: Any = None) -> Array:
-    """Return a finite 1-D or 2-D `y` in float64, with the samples on the last axis."""
+def check_target_given(y: Any, estimator: Any) -> None:
+    """Refuse a `y` that is absent, in whole or in part."""
     if y is None:
         name = "This function" if estimator is None else type(estimator).__name__
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-    if not _is_plain(y, (1, 2)):
-        if np.ma.is_masked(y):
-            raise ValueError("y must have no missing values, got a masked array that hides some.")
-        if np.isscalar(y):
-            raise ValueError(f"y must have one value for each sample, got {y!r}.")
-        y = y.toarray() if issparse(y) else y
-        y = check_array(y, ensure_2d=False, dtype=np.float64, estimator=estimator, input_name="y")
+    if np.ma.is_masked(y):
+        raise ValueError("y must have no missing values, got a masked array that hides some.")
+    if np.isscalar(y):
+        raise ValueError(f"y must have one value for each sample, got {y!r}.")
+
+
+def check_target_size(y: Array, n_samples: int) -> None:
+    """Refuse a `y` of another length than `X`."""
     if len(y) != n_samples:
         raise ValueError(f"X and y have inconsistent numbers of samples: {n_samples} and {len(y)}.")
+
+
+def check_target(y: Any, n_samples: int, estimator: Any = None) -> Array:
+    """Return a finite 1-D or 2-D `y` in float64, with the samples on the last axis."""
+    if not _is_plain(y, (1, 2)):
+        check_target_given(y, estimator)
+        y = y.toarray() if issparse(y) else y
+        y = check_array(y, ensure_2d=False, dtype=np.float64, estimator=estimator, input_name="y")
+    check_target_size(y, n_samples)
     if np.count_nonzero(np.isfinite(y)) < y.size:
         assert_all_finite(y, input_name="y")
         raise ValueError("Input y contains NaN or infinity.")

@@ -9,7 +9,7 @@ import numpy as np
 from skvarpro._checks import check_count, check_number
 from skvarpro._progress import progress
 from skvarpro._typing import Array, MatrixLike
-from skvarpro.linear_model.base import PenalizedRegressor
+from skvarpro.linear_model.base import PenalizedModel
 from skvarpro.solvers import Outcome, Regression
 from skvarpro.solvers.report import warn_unless_converged
 
@@ -66,7 +66,7 @@ class AlphaGrid:
 
 
 def trace_path(
-    model: PenalizedRegressor,
+    model: PenalizedModel,
     X: MatrixLike,
     y: Any,
     sample_weight: Any,
@@ -105,8 +105,8 @@ def trace_path(
     return path, outcomes
 
 
-def _scratch_copy(estimator: Any) -> PenalizedRegressor:
-    if not (isinstance(estimator, PenalizedRegressor) and hasattr(estimator, "alpha")):
+def _scratch_copy(estimator: Any) -> PenalizedModel:
+    if not (isinstance(estimator, PenalizedModel) and hasattr(estimator, "alpha")):
         raise ValueError(
             f"estimator must be a skvarpro estimator with an alpha parameter, got {estimator!r}."
         )

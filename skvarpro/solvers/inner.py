@@ -47,7 +47,8 @@ class InnerSolver:
 
         terms, free = self.working_set.terms, problem.penalty.free_terms
         if terms.size or free.size:  # expel excluded terms, and add the free ones for good
-            self.change(np.isfinite(problem.penalty.weights[terms]), np.setdiff1d(free, terms))
+            new = np.setdiff1d(free, terms) if free.size else free
+            self.change(np.isfinite(problem.penalty.weights[terms]), new)
 
     def change(self, keep: Array | None, new: Array) -> None:
         """Keep the terms where `keep` is true, and append `new`."""

@@ -25,7 +25,8 @@ class Method(Protocol):
 class PointwiseRegression(DesignRegression):
     """Minimise `loss(y - Ax) / unit + alpha Ω(x)`. Methods see `strength = alpha * unit`."""
 
-    loss: Loss
+    # Its variational form, if it needs one: `solver="lbfgs"` then runs on two variables.
+    loss: Loss | None = None
     unit: float
     # The power to which the penalty raises the norm of each term.
     exponent = 1.0
@@ -46,11 +47,12 @@ class PointwiseRegression(DesignRegression):
             strength, used = min(alpha, HUGE_ALPHA) * self.unit or 1.0, 0
             if alpha == 0 and problem is self.problem:
                 problem, start, method = problem.unpenalized(), None, None
-            if settings.solver == "lbfgs":
+            if settings.solver == "lbfgs" and self.loss is not None:
+                method = None
                 start, used = minimize_two_variable(
                     problem, self.loss, strength, self.exponent, settings
                 )
-            if method is None or settings.solver == "lbfgs":
+            if method is None:
                 method = self._method(problem, settings, start)
             counted = enumerate(method.iterates(strength), start=used + 1)
             point, outcome = converge(((point, n) for n, point in counted), settings, self.unit)

@@ -1,14 +1,14 @@
 """Which terms leave the working set, which enter, and how far a round tries to go."""
 
 from math import inf, sqrt
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from skvarpro._typing import Array
-from skvarpro.core.certificate import Point
 from skvarpro.core.linalg import FLOP
-from skvarpro.core.problem import Problem, WorkingSet
+from skvarpro.core.penalties import Penalty
+from skvarpro.core.problem import Problem
 
 # What the interpreter spends on a round, in the nanoseconds of `skvarpro.core.linalg`.
 ROUND_OVERHEAD = 150_000
@@ -19,6 +19,13 @@ _ENTER, _STAY, _CHEAP_ENTER = 0.9, 0.8, 0.5
 # A round that stops short goes at least this far below the last stop, and the scores left out.
 _STRIDE = 0.7
 _THINNING = 16
+
+
+class Restriction(Protocol):
+    """Some terms, with the penalty on them alone."""
+
+    terms: Array
+    penalty: Penalty
 
 
 class Selection(NamedTuple):
@@ -60,20 +67,18 @@ class Selector:
         self._stop, self._n_added = inf, 0
         self._best, self._prunes = (0.0, inf), True
 
-    def record(self, point: Point) -> None:
+    def record(self, lam: float, objective: float) -> None:
         """Stop pruning while the objective stands still: rounding could make the set cycle."""
-        lam, objective = self._best
-        self._prunes = point.lam != lam or point.objective < objective * (1 - 1e-9)
+        self._prunes = lam != self._best[0] or objective < self._best[1] * (1 - 1e-9)
         if self._prunes:
-            self._best = (point.lam, point.objective)
+            self._best = (lam, objective)
 
-    def sees_violators(self, point: Point) -> bool:
+    def sees_violators(self, terms: Array, scores: Array, lam: float) -> bool:
         """Whether a term outside the working set should enter."""
-        bound = self.penalty.threshold * point.lam
-        return _outsiders(point.working_set.terms, point.scores > bound).size > 0
+        return _outsiders(terms, scores > self.penalty.threshold * lam).size > 0
 
     def choose(
-        self, working_set: WorkingSet, coef: Array, scores: Array, lam: float, may_stop: bool
+        self, working_set: Restriction, coef: Array, scores: Array, lam: float, may_stop: bool
     ) -> Selection:
         """Plan a round toward `lam`, and short of it only if `may_stop`."""
         terms, threshold = working_set.terms, self.penalty.threshold

@@ -146,7 +146,7 @@ class WorkingSetSolver:
         point = self.points[0]
         if stop > lam or point.meets(self.tol):
             return False
-        self.selector.record(point)
+        self.selector.record(point.lam, point.objective)
         if not finished or self._is_sound(point):
             return False
         if tol > self.tol and not (inner.was_exact and self.problem.penalty.is_separable):
@@ -169,4 +169,6 @@ class WorkingSetSolver:
         self.inner.restart_at(point.coef)
         hopeful, dual = self.inner.escalate(lam)
         self.points = [certifier.careful(working_set, self.inner.coef.copy(), lam, dual)]
-        return hopeful or self.selector.sees_violators(self.points[0])
+        return hopeful or self.selector.sees_violators(
+            working_set.terms, self.points[0].scores, lam
+        )

@@ -26,6 +26,11 @@ class Columns(ABC):
     # The storage arguments of the sweep kernels, if the columns are stored.
     storage: tuple[Any, Any, Any] | None = None
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        """That of the matrix `A` of these columns."""
+        return self.n_samples, self.size
+
     @abstractmethod
     def predict(self, coef: Array) -> Array:
         """Return `A @ coef`."""
@@ -67,6 +72,20 @@ class Columns(ABC):
     def for_many_products(self) -> "Columns":
         """Return the same columns, stored if they are not and that is affordable."""
         return self
+
+    def scaled(self, factors: Array, rows: Array | None = None, unit: Array | None = None) -> Self:
+        """Multiply stored column `j` by `factors[rows[j]]`, or all by the only row of `factors`.
+
+        Any multiple of the intercept's column may be added first, which keeps them sparse. The
+        result is projected off the vector `unit`.
+        """
+        raise NotImplementedError
+
+    def gram(self) -> Array:
+        """Return `A.T @ A`."""
+        gram = np.zeros((self.size, self.size))
+        self.complete_gram(gram, 0)
+        return gram
 
     def weighted_gram(self, weights: Array | float) -> Array:
         """Return `A.T @ diag(weights) @ A`."""
@@ -171,7 +190,8 @@ class Design(ABC):
         product = self._multiply(residual if self.weights is None else residual * self.roots)
         return product / self.scales if self.standardize else product
 
-    def _on_all_rows(self, vectors: Array) -> Array:
+    def on_all_rows(self, vectors: Array) -> Array:
+        """Return `vectors` with zeros for the samples of no weight."""
         if not self.drops_rows:
             return vectors
         padded = np.zeros((*vectors.shape[:-1], self.X.shape[0]))

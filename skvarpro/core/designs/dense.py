@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import assert_all_finite
 
-from skvarpro._kernels.dense import add_gram, add_narrow_gram, gather, mirror
+from skvarpro._kernels.dense import add_gram, add_narrow_gram, gather, mirror, subtract_outer
 from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.designs.base import Columns, Design
@@ -49,6 +49,12 @@ class DenseColumns(Columns):
     def select(self, positions: Array) -> Self:
         return type(self)(self.vectors[positions])
 
+    def scaled(self, factors: Array, rows: Array | None = None, unit: Array | None = None) -> Self:
+        vectors = self.vectors * (factors if rows is None else factors[rows])
+        if unit is not None:
+            subtract_outer(vectors, matmul(unit, vectors.T), unit)
+        return type(self)(vectors)
+
     def to_rows(self) -> Array:
         return self.vectors
 
@@ -70,7 +76,7 @@ class DenseDesign(Design):
         return DENSE_ENTRY * self.X.size
 
     def _multiply(self, vectors: Array) -> Array:
-        return matmul(self._on_all_rows(vectors), self.X)
+        return matmul(self.on_all_rows(vectors), self.X)
 
     def take(self, indices: Array, after: Any = None, kept: Array | None = None) -> DenseColumns:
         n_kept = 0 if kept is None else kept.size

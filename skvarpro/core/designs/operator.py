@@ -96,7 +96,7 @@ class OperatorDesign(Design):
 
     def _multiply(self, vectors: Array) -> Array:
         try:
-            return _apply(self.X.rmatvec, self._on_all_rows(vectors), self.n_features)
+            return _apply(self.X.rmatvec, self.on_all_rows(vectors), self.n_features)
         except NotImplementedError:
             raise ValueError("X must define rmatvec, got a LinearOperator without it.") from None
 
@@ -105,7 +105,7 @@ class OperatorDesign(Design):
 
     def centered(self, residual: Array) -> Array:
         """Return `residual` less its component along the intercept."""
-        return self.prepare(self._on_all_rows(residual / self.roots))[0]
+        return self.prepare(self.on_all_rows(residual / self.roots))[0]
 
     def predict(self, coef: Array) -> Array:
         """Return `A @ coef`."""

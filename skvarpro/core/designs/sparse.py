@@ -1,5 +1,6 @@
 """A design held as a CSR or CSC matrix, centred implicitly so that it stays sparse."""
 
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -65,6 +66,18 @@ class SparseColumns(Columns):
 
     def select(self, positions: Array) -> Self:
         return type(self)(self.vectors[positions], self.offsets[positions], self.unit)
+
+    def scaled(self, factors: Array, rows: Array | None = None, unit: Array | None = None) -> Self:
+        vectors = copy(self.vectors)  # shares the indices
+        if rows is None:
+            vectors.data = vectors.data * factors[0].take(vectors.indices)
+        else:
+            vectors.data = (
+                vectors.data * factors[rows.repeat(np.diff(vectors.indptr)), vectors.indices]
+            )
+        if unit is None:
+            return type(self)(vectors, np.zeros(self.size), self.unit)
+        return type(self)(vectors, vectors @ unit, unit)
 
     def to_rows(self) -> Array:
         rows = self.vectors.toarray(order="C")

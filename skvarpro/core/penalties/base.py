@@ -39,6 +39,10 @@ class Penalty(ABC):
     def reweighted(self, weights: Array) -> Self:
         """Return the same penalty with other weights."""
 
+    @abstractmethod
+    def repeated(self, count: int) -> Self:
+        """Return the penalty for a design in which each column stands `count` times in a row."""
+
     @property
     @abstractmethod
     def sizes(self) -> Array:

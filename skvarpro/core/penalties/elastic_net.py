@@ -23,6 +23,9 @@ class ElasticNetPenalty(Penalty):
     def reweighted(self, weights: Array) -> Self:
         return type(self)(weights, self.threshold, self.positive)
 
+    def repeated(self, count: int) -> Self:
+        return self.reweighted(self.weights.repeat(count))
+
     @property
     def sizes(self) -> Array:
         return np.ones(self.weights.size, dtype=np.intp)

@@ -50,6 +50,12 @@ class GroupPenalty(Penalty):
     def reweighted(self, weights: Array) -> Self:
         return self._like(weights, self.sizes, self.members)
 
+    def repeated(self, count: int) -> Self:
+        members = self.members
+        if members is not None:
+            members = (count * members[:, None] + np.arange(count)).ravel()
+        return self._like(self.weights, count * self.sizes, members)
+
     @property
     def sizes(self) -> Array:
         return self._sizes

@@ -1,0 +1,34 @@
+"""A design of columns that are already at hand, such as those of a quadratic model."""
+
+from typing import Any
+
+from skvarpro._typing import Array
+from skvarpro.core.designs.base import Columns, Design
+
+
+class GivenDesign(Design):
+    """See `Design`. It neither centres, weights nor scales."""
+
+    is_checked = True
+
+    def __init__(self, columns: Columns) -> None:
+        super().__init__(columns, None, False, False)
+        self.columns = columns
+
+    @property
+    def pass_cost(self) -> float:
+        return self.columns.pass_cost
+
+    def _multiply(self, vectors: Array) -> Array:
+        return self.columns.correlate(vectors)
+
+    def _squared_norms(self) -> Array:
+        return self.columns.squared_norms
+
+    def take(self, indices: Array, after: Any = None, kept: Array | None = None) -> Columns:
+        """Return all the columns: a working set on them holds every term, in order."""
+        assert indices.size == self.n_features
+        return self.columns
+
+    def check_finite(self) -> None:
+        """Do nothing: they were made from checked columns."""
