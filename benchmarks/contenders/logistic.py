@@ -41,9 +41,7 @@ def celer(case, **options):
     if case.intercept:
         return None
     options, alphas = unlimited(options, max_iter=1000), len(case.y) * case.alphas
-    return celer_path(
-        case.X, 2 * case.y - 1, "logreg", alphas=alphas, solver="celer-pn", **options
-    )[1].T
+    return celer_path(case.X, 2 * case.y - 1, "logreg", alphas=alphas, use_PN=True, **options)[1].T
 
 
 def adelie(case, **options):

@@ -13,7 +13,7 @@ from skvarpro._typing import Array
 @kernel
 def log_loss(scores: Array, roots: Array, labels: Array, shares: Array, residuals: Array) -> float:
     """Return the loss; set the probabilities `shares` of all classes, and its negative gradient."""
-    n_classes, total = len(shares), 0.0
+    n_classes, total, weight, excess = len(shares), 0.0, 0.0, 0.0
     for i in range(roots.size if n_classes == 2 else 0):
         label = labels[i]
         margin = (2 * label - 1) * scores[0, i] / roots[i]
@@ -22,7 +22,11 @@ def log_loss(scores: Array, roots: Array, labels: Array, shares: Array, residual
         wrong = rest * likely if margin > 0 else likely
         shares[label, i], shares[1 - label, i] = likely if margin > 0 else rest * likely, wrong
         residuals[0, i] = (2 * label - 1) * wrong * roots[i]
-        total += roots[i] * roots[i] * (log1p(rest) + (abs(margin) - margin) / 2)
+        # Samples of one weight share a logarithm: `excess` is their product less 1.
+        if roots[i] * roots[i] != weight or excess > 1e100:
+            total, weight, excess = total + weight * log1p(excess), roots[i] * roots[i], 0.0
+        excess = excess + rest * (1 + excess)
+        total += weight * (abs(margin) - margin) / 2
     for i in range(roots.size if n_classes > 2 else 0):
         label, top, rest, wrong = labels[i], 0, 0.0, 0.0
         for c in range(n_classes):
@@ -36,7 +40,7 @@ def log_loss(scores: Array, roots: Array, labels: Array, shares: Array, residual
             wrong += 0.0 if c == label else shares[c, i]
         residuals[label, i] = wrong * roots[i]
         total += roots[i] * (roots[i] * log1p(rest) + (scores[top, i] - scores[label, i]))
-    return total
+    return total + weight * log1p(excess)
 
 
 @kernel
@@ -55,7 +59,7 @@ def entropy(residuals: Array, roots: Array, labels: Array, scale: float) -> tupl
             else:
                 leak -= weight * share
         if wrong < 1:
-            total -= weight * (1 - wrong) * log1p(-wrong)
+            total -= weight * (1 - wrong) * (log(1 - wrong) if wrong > 0.01 else log1p(-wrong))
         else:
             leak += weight * (wrong - 1)
     return total, leak

@@ -28,6 +28,16 @@ def gather_columns(
 
 
 @kernel
+def scale_entries(
+    values: Array, indices: Array, indptr: Array, factors: Array, rows: Array, out: Array
+) -> None:
+    """Multiply row `j` of a CSR matrix by `factors[rows[j]]`, entry by entry."""
+    for j in range(rows.size):
+        for a in range(np.uintp(indptr[j]), np.uintp(indptr[j + 1])):
+            out[a] = values[a] * factors[np.uintp(rows[j]), np.uintp(indices[a])]
+
+
+@kernel
 def add_half_gram(values: Array, indices: Array, indptr: Array, start: int, half: Array) -> None:
     """Add to `half` a matrix `H` with `H + H.T = X.T @ X`, for `X` in CSR form.
 

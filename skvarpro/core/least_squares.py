@@ -118,7 +118,7 @@ class Subproblem:
         """Replace the prepared target of a problem that has no other subproblem."""
         whole = self.whole
         whole.target, whole.squared_norm = target, dot(target, target)
-        whole.correlation = self.correlation = self.columns.correlate(target)
+        vars(self).pop("correlation", None)
 
     @lazy
     def columns(self) -> Columns:

@@ -21,7 +21,7 @@ from skvarpro.linear_model.grouped import GroupedModel, ReportsGroups
 from skvarpro.linear_model.inputs import Inputs, check_design, weigh_inputs
 from skvarpro.linear_model.labels import check_labels, weigh_classes
 from skvarpro.solvers import Regression, Solutions
-from skvarpro.solvers.logistic import LogisticRegression
+from skvarpro.solvers.logistic.regression import LogisticRegression
 
 
 class _LogisticPredictor(ClassifierMixin, LinearModel):

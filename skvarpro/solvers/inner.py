@@ -14,7 +14,7 @@ from skvarpro.solvers.newton import Newton
 from skvarpro.solvers.qr import refit_free_columns, solve_by_qr
 
 # In the nanoseconds of `skvarpro.core.linalg`: an exact solve this cheap is always taken.
-_CHEAP = 2_000_000
+CHEAP = 2_000_000
 # On so few slots, a single fit goes on to this accuracy whatever `tol` is.
 _TINY, _POLISH = 64, 1e-10
 
@@ -118,7 +118,7 @@ class InnerSolver:
         # Compiled sweeps beat even a small Newton step, except that they leave free columns
         # short of orthogonal to the residual, which costs a pass to mend.
         has_free = self.working_set.penalty.free_terms.size > 0
-        return budget > _CHEAP or (isinstance(self.exact, Newton) and not has_free)
+        return budget > CHEAP or (isinstance(self.exact, Newton) and not has_free)
 
     def _descend(self, lams: Array, tol: float, budget: float) -> Array:
         """Return the solutions for those leading `lams` that descent finds within `budget` each."""

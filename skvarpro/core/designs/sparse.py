@@ -8,17 +8,21 @@ from scipy import sparse
 from sklearn.utils import assert_all_finite
 
 from skvarpro._kernels.dense import add_gram, subtract_outer
-from skvarpro._kernels.sparse import add_half_gram, add_transpose, count_columns, gather_columns
+from skvarpro._kernels.sparse import (
+    add_half_gram,
+    add_transpose,
+    count_columns,
+    gather_columns,
+    scale_entries,
+)
 from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.designs.base import Columns, Design
 from skvarpro.core.designs.moments import Moments
-from skvarpro.core.linalg import MAX_FACTOR_SIZE, SPARSE_ENTRY, dot, matmul
+from skvarpro.core.linalg import FLOP, MAX_FACTOR_SIZE, SPARSE_ENTRY, dot, matmul
 
 # Columns of a CSR matrix are found by scanning it. After this many scans, converting it pays.
 _SCANS_PER_CONVERSION = 6
-# Columns fuller than this multiply faster as dense vectors, which are then hardly larger.
-_DENSE_SHARE = 0.15
 
 
 def _times(matrix: Any, vectors: Array) -> Array:
@@ -68,13 +72,12 @@ class SparseColumns(Columns):
         return type(self)(self.vectors[positions], self.offsets[positions], self.unit)
 
     def scaled(self, factors: Array, rows: Array | None = None, unit: Array | None = None) -> Self:
-        vectors = copy(self.vectors)  # shares the indices
-        if rows is None:
-            vectors.data = vectors.data * factors[0].take(vectors.indices)
-        else:
-            vectors.data = (
-                vectors.data * factors[rows.repeat(np.diff(vectors.indptr)), vectors.indices]
-            )
+        vectors, old = copy(self.vectors), self.vectors  # they share the indices
+        rows, vectors.data = (
+            np.zeros(self.size, np.intp) if rows is None else rows,
+            np.empty(old.nnz),
+        )
+        scale_entries(old.data, old.indices, old.indptr, factors, rows, vectors.data)
         if unit is None:
             return type(self)(vectors, np.zeros(self.size), self.unit)
         return type(self)(vectors, vectors @ unit, unit)
@@ -85,7 +88,7 @@ class SparseColumns(Columns):
         return rows
 
     def complete_gram(self, gram: Array, known: int) -> None:
-        if self.vectors.nnz > _DENSE_SHARE * self.size * self.n_samples:
+        if self._dense_gram_cost(known) < self._sparse_gram_cost(known):
             add_gram(self.to_rows(), known, gram)
             return
         _complete_gram(self._transpose.tocsr(), gram, known)
@@ -93,7 +96,7 @@ class SparseColumns(Columns):
         gram[:known, known:] = gram[known:, :known].T
 
     def weighted_gram(self, weights: Array | float) -> Array:
-        if self.vectors.nnz >= _DENSE_SHARE * self.size * self.n_samples:
+        if self._dense_gram_cost(0) <= self._sparse_gram_cost(0):
             return super().weighted_gram(weights)
         scaled, gram = self._by_sample.copy(), np.zeros((self.size,) * 2)
         roots = np.broadcast_to(np.sqrt(weights), self.n_samples)
@@ -108,8 +111,14 @@ class SparseColumns(Columns):
         return self._transpose.tocsr()
 
     def gram_cost(self, known: int) -> float:
+        return min(self._dense_gram_cost(known), self._sparse_gram_cost(known))
+
+    def _dense_gram_cost(self, known: int) -> float:
+        return self.n_samples * (FLOP * (self.size**2 - known**2) + 2 * self.size)
+
+    def _sparse_gram_cost(self, known: int) -> float:
         total, old = float(self.vectors.nnz), float(self.vectors.indptr[known])
-        pairs = (total**2 - old**2) / self.n_samples
+        pairs = 0.7 * (total**2 - old**2) / self.n_samples
         return SPARSE_ENTRY * (pairs + 4 * total + 3 * (self.size**2 - known**2))
 
     def outer(self, variances: Array) -> Array:

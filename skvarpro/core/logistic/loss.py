@@ -10,7 +10,8 @@ import numpy as np
 
 from skvarpro._kernels.softmax import entropy, log_loss
 from skvarpro._typing import Array
-from skvarpro.core.designs import Design
+from skvarpro.core.designs import Design, make_design
+from skvarpro.core.designs.operator import OperatorDesign
 from skvarpro.core.least_squares import LeastSquares
 from skvarpro.core.linalg import EPS
 
@@ -49,6 +50,17 @@ class LogLoss:
         counts = np.bincount(self.labels, self.roots**2, self.n_classes)
         logs = np.log(np.maximum(counts / self.roots.size, EPS**2))
         return logs[1:] - logs[0] if self.n_rows == 1 else logs
+
+    def sample(self, stride: int) -> "LogLoss | None":
+        """Return the loss of evenly spaced samples, if the design can part with rows."""
+        design, rows = self.design, self.design.rows[::stride]
+        if isinstance(design, OperatorDesign):
+            return None
+        weights = None if design.weights is None else design.weights[rows]
+        part = make_design(
+            design.X[rows], weights, center=design.center, standardize=design.standardize
+        )
+        return LogLoss(part, self.labels[::stride].copy(), self.n_classes)
 
     def as_regression(self) -> LeastSquares:
         """Return the least-squares problem that has our gradient at zero coefficients."""

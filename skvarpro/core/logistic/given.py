@@ -1,15 +1,17 @@
-"""A design of columns that are already at hand, such as those of a quadratic model."""
+"""Least squares on columns that are already at hand: those of a quadratic model."""
 
 from typing import Any
 
+import numpy as np
+
 from skvarpro._typing import Array
 from skvarpro.core.designs.base import Columns, Design
+from skvarpro.core.least_squares import LeastSquares
+from skvarpro.core.linalg import dot
 
 
-class GivenDesign(Design):
+class _GivenDesign(Design):
     """See `Design`. It neither centres, weights nor scales."""
-
-    is_checked = True
 
     def __init__(self, columns: Columns) -> None:
         super().__init__(columns, None, False, False)
@@ -32,3 +34,11 @@ class GivenDesign(Design):
 
     def check_finite(self) -> None:
         """Do nothing: they were made from checked columns."""
+
+
+class GivenLeastSquares(LeastSquares):
+    """It skips the first pass over the design, which would only check the data again."""
+
+    def __init__(self, columns: Columns, target: Array) -> None:
+        self.design, self.offset, self.gram = _GivenDesign(columns), np.zeros(()), None
+        self.target, self.squared_norm = target, dot(target, target)

@@ -1,0 +1,1 @@
+"""Penalised logistic regression, by Newton steps that are each a least-squares problem."""
