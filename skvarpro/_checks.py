@@ -48,8 +48,31 @@ def check_positive(value: Any, name: str) -> float:
     return float(value)
 
 
+def check_n_jobs(value: Any) -> int | None:
+    """Return `value` if joblib can take it as `n_jobs`."""
+    if not (value is None or (isinstance(value, Integral) and value)):
+        raise ValueError(f"n_jobs must be None or a non-zero integer, got {value!r}.")
+    return value  # type: ignore[return-value]
+
+
+def is_dask(value: Any) -> bool:
+    """Whether `value` is a Dask collection. Asking does not import Dask."""
+    return hasattr(type(value), "__dask_graph__")
+
+
+def refuse_dask(value: Any, name: str, estimator: Any = None) -> None:
+    """Raise for a Dask collection, which converting to an array would load whole."""
+    if is_dask(value):
+        user = "here" if estimator is None else f"for {type(estimator).__name__}"
+        raise ValueError(
+            f"{name} must be in memory {user}, got a Dask collection: call compute() if it fits."
+            " Only the Lasso, the elastic net, and the group and multi-task Lasso read chunks."
+        )
+
+
 def check_real_array(value: Any, name: str) -> Array:
     """Return `value` as a float64 array, if it holds finite real numbers and is not empty."""
+    refuse_dask(value, name)
     array = np.asarray(value)
     if array.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold real numbers, got dtype {array.dtype}.")

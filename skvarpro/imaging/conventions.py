@@ -1,12 +1,13 @@
 """Images as users hold them, turned into scaled planes and back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+from joblib import Parallel, delayed
 
-from skvarpro._checks import check_positive
+from skvarpro._checks import check_n_jobs, check_positive, refuse_dask
 from skvarpro._typing import Array
 
 _MAX_AUTO_CHANNELS = 4
@@ -43,6 +44,7 @@ class Picture(NamedTuple):
 def _as_array(image: Any, name: str) -> Array:
     if (mode := getattr(image, "mode", None)) in _INDIRECT_MODES:
         raise ValueError(f"{name} must be grey or RGB, got mode {mode!r}: call convert('RGB').")
+    refuse_dask(image, name)
     array = np.asarray(image)
     if array.dtype.kind not in "biuf":
         raise ValueError(f"{name} must be an array of real numbers, got dtype {array.dtype}.")
@@ -130,3 +132,9 @@ def split_images(
     if len(shape) - (_channel_axis(channel_axis, shape) is not None) == ndim + 1:
         return list(np.asanyarray(X)), np.stack
     return [X], lambda images: images[0]
+
+
+def map_images(function: Callable[[Any], Any], images: list[Any], n_jobs: Any) -> Iterator[Any]:
+    """Yield the answer for each image, from joblib's current backend or else from threads."""
+    parallel = Parallel(check_n_jobs(n_jobs), prefer="threads", return_as="generator")
+    return parallel(map(delayed(function), images))

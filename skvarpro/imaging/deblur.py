@@ -1,17 +1,19 @@
 """The deblurring estimator. It imports torch only when it has work to do."""
 
 from collections.abc import Iterator
+from functools import partial
 from math import inf
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from skvarpro._checks import check_count, check_number, check_option, check_positive
+from skvarpro._checks import check_count, check_n_jobs, check_number, check_option, check_positive
 from skvarpro._progress import progress
 from skvarpro._typing import Array
 from skvarpro.core.operators.blur import (
@@ -21,7 +23,7 @@ from skvarpro.core.operators.blur import (
     normalized_kernel,
 )
 from skvarpro.imaging.contrast import Contrast, is_in_unit_range
-from skvarpro.imaging.conventions import Picture, read_picture, split_images
+from skvarpro.imaging.conventions import Picture, map_images, read_picture, split_images
 
 if TYPE_CHECKING:
     from skvarpro.unrolled import Deblurrer, Plan, Scene, Weights
@@ -87,6 +89,8 @@ class IRestNetDeblur(TransformerMixin, BaseEstimator):
         A file in which training saves its state each minute, and from which it resumes.
     random_state : int, RandomState or None, default=0
         Seeds the training.
+    n_jobs : int, default=None
+        How many images of a batch joblib restores at once. It cannot affect the result.
     verbose : bool, default=False
         Whether to show progress.
 
@@ -131,6 +135,7 @@ class IRestNetDeblur(TransformerMixin, BaseEstimator):
         validation_fraction: float = 0.1,
         checkpoint: str | PathLike[str] | None = None,
         random_state: Any = 0,
+        n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
         self.kernel = kernel
@@ -150,6 +155,7 @@ class IRestNetDeblur(TransformerMixin, BaseEstimator):
         self.validation_fraction = validation_fraction
         self.checkpoint = checkpoint
         self.random_state = random_state
+        self.n_jobs = n_jobs
         self.verbose = verbose
 
     def __sklearn_tags__(self) -> Tags:
@@ -190,12 +196,18 @@ class IRestNetDeblur(TransformerMixin, BaseEstimator):
     def predict(self, X: Any) -> Any:
         """Return the restored images."""
         images, combine = split_images(X, "X", self.channel_axis)
-        deblurrer = self._deblurrer(self._current_weights())
-        answers = []
+        weights, answers = self._current_weights(), []
         with progress(len(images), "image", self.verbose) as advance:
-            for picture in map(self._read, images):
-                answers.append(picture.like(self._restore(picture, deblurrer, advance)))
+            if effective_n_jobs(check_n_jobs(self.n_jobs)) == 1 or len(images) == 1:
+                return combine([self._answer(weights, image, advance) for image in images])
+            for answer in map_images(partial(self._answer, weights), images, self.n_jobs):
+                answers.append(answer)
+                advance(1)
         return combine(answers)
+
+    def _answer(self, weights: "Weights", image: Any, advance: Any = lambda share: None) -> Array:
+        deblurrer, picture = self._deblurrer(weights), self._read(image)
+        return picture.like(self._restore(picture, deblurrer, advance))
 
     def transform(self, X: Any) -> Any:
         """Return the restored images, as `predict` does."""

@@ -19,7 +19,7 @@ from skvarpro.core.operators.blur import (
     normalized_kernel,
 )
 from skvarpro.core.operators.differences import Gradient
-from skvarpro.imaging.conventions import Picture, read_picture, split_images
+from skvarpro.imaging.conventions import Picture, map_images, read_picture, split_images
 from skvarpro.imaging.noise import automatic_alpha
 from skvarpro.solvers import SOLVERS, Outcome, Settings
 from skvarpro.solvers.analysis.restoration import solve_restoration
@@ -84,7 +84,8 @@ class TVRestoration(TransformerMixin, BaseEstimator):
 
     The parameters are those of `tv_restore`. `transform` and `predict` take one image, a stack with
     images first, or a list, and answer in the same form. Three axes without channels are a stack,
-    unless `spacing` or `kernel` has three axes too; a list can hold volumes.
+    unless `spacing` or `kernel` has three axes too; a list can hold volumes. `n_jobs` is how many
+    images joblib restores at once.
 
     Examples
     --------
@@ -108,6 +109,7 @@ class TVRestoration(TransformerMixin, BaseEstimator):
         data_range: float | None = None,
         solver: str = "auto",
         max_iter: int = 100_000,
+        n_jobs: int | None = None,
     ) -> None:
         self.alpha = alpha
         self.known = known
@@ -122,6 +124,7 @@ class TVRestoration(TransformerMixin, BaseEstimator):
         self.data_range = data_range
         self.solver = solver
         self.max_iter = max_iter
+        self.n_jobs = n_jobs
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -140,7 +143,9 @@ class TVRestoration(TransformerMixin, BaseEstimator):
         """Return the restored images."""
         has_volumes = 3 in (np.size(self.spacing), np.ndim(self.kernel))
         images, combine = split_images(X, "X", self.channel_axis, 3 if has_volumes else 2)
-        return combine([self.restore(image).image for image in images])
+        results = list(map_images(self._solve, images, self.n_jobs))
+        warn_unless_converged([outcome for _, outcome in results], self._settings())
+        return combine([restored.image for restored, _ in results])
 
     def predict(self, X: Any) -> Any:
         """Return the restored images, as `transform` does."""
@@ -148,11 +153,19 @@ class TVRestoration(TransformerMixin, BaseEstimator):
 
     def restore(self, image: Any) -> Restored:
         """Return one restored image or volume, with its `alpha`, objective and duality gap."""
-        settings = Settings(
+        restored, outcome = self._solve(image)
+        warn_unless_converged([outcome], self._settings())
+        return restored
+
+    def _settings(self) -> Settings:
+        return Settings(
             check_number(self.tol, "tol"),
             check_count(self.max_iter, "max_iter"),
             check_option(self.solver, "solver", SOLVERS),
         )
+
+    def _solve(self, image: Any) -> tuple[Restored, Outcome]:
+        settings = self._settings()
         if settings.solver == "lbfgs" and self.bounds is not None:
             raise ValueError(f"solver='lbfgs' needs bounds=None, got {self.bounds!r}.")
         picture = read_picture(
@@ -169,7 +182,6 @@ class TVRestoration(TransformerMixin, BaseEstimator):
             candidate, outcome = solve_restoration(problem, settings, unit)
             x = candidate.x[problem.forward.window]
             del candidate
-        warn_unless_converged([outcome], settings)
         planes = np.multiply(
             x, span, out=picture.planes, dtype=picture.planes.dtype, casting="same_kind"
         )
@@ -177,7 +189,7 @@ class TVRestoration(TransformerMixin, BaseEstimator):
         planes += center
         if self.bounds is not None:
             planes.clip(*_check_bounds(self.bounds), out=planes)
-        return Restored(picture.like(planes), alpha, *outcome[:3])
+        return Restored(picture.like(planes), alpha, *outcome[:3]), outcome
 
     def _problem(self, y: Array, center: Array, span: float) -> tuple[Restoration, float]:
         """Return the problem for normalised planes, and `alpha` in scaled units."""

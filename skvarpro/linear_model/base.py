@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from skvarpro._checks import check_flag, check_number
 from skvarpro._typing import Array, MatrixLike
 from skvarpro.core.designs import Design, make_design
+from skvarpro.core.designs.chunks import Chunks
 from skvarpro.core.least_squares import LeastSquares
 from skvarpro.linear_model.folds import DesignFolds, Folds, Splits
 from skvarpro.linear_model.inputs import Inputs, check_design, check_inputs
@@ -31,12 +32,14 @@ Pose: TypeAlias = Callable[[Any], Regression]
 def multiply(X: MatrixLike, coef: Array) -> Array:
     """Return `X @ coef.T`, and raise if that shows `X` not to be finite."""
     with np.errstate(invalid="ignore"):
-        if isinstance(X, LinearOperator) and coef.ndim == 2:
+        if isinstance(X, Chunks):
+            product = X.multiply(coef).T
+        elif isinstance(X, LinearOperator) and coef.ndim == 2:
             product = np.array([X @ row for row in coef]).reshape(-1, X.shape[0]).T
         else:
             product = X @ coef.T
     if not np.isfinite(product).all():
-        assert_all_finite(product if isinstance(X, LinearOperator) else X, input_name="X")
+        assert_all_finite(product if isinstance(X, (Chunks, LinearOperator)) else X, input_name="X")
     return product
 
 
@@ -66,7 +69,9 @@ class LinearModel(BaseEstimator):
     def _apply(self, X: MatrixLike) -> Array:
         if "coef_" not in vars(self):
             check_is_fitted(self, "coef_")
-        return multiply(check_design(X, self, reset=False), self.coef_) + self.intercept_
+        return (
+            multiply(check_design(X, self, reset=False, chunked=True), self.coef_) + self.intercept_
+        )
 
     @property
     def sparse_coef_(self) -> Any:
@@ -116,6 +121,8 @@ class PenalizedModel(LinearModel, ABC):
     __metadata_request__fit: ClassVar = {"check_input": UNUSED}
     # Whether the penalty ties the columns of a 2-D `y` together.
     _couples_targets = False
+    # Whether its solver can do with a Gram matrix or a working set, and so never holds `X`.
+    _reads_chunks = False
 
     @abstractmethod
     def _formulate(self) -> Pose:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
+from skvarpro._checks import refuse_dask
 from skvarpro._typing import Array, MatrixLike
 
 
@@ -53,6 +54,7 @@ def real_embedding(A: MatrixLike, y: Any) -> RealEmbedding:
     >>> VarProGroupLasso(0.5, groups=groups, fit_intercept=False).fit(X, y).coef_
     array([ 3.2, -2.4])
     """
+    refuse_dask(A, "A")
     if not (sparse.issparse(A) or isinstance(A, LinearOperator)):
         A = np.asarray(A)
     y = np.asarray(y)

@@ -1,6 +1,5 @@
 """Choosing `alpha` by cross-validation, for any estimator that can state its problem."""
 
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,9 +16,10 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.validation import column_or_1d
 
-from skvarpro._checks import check_option
+from skvarpro._checks import check_n_jobs, check_option
 from skvarpro._progress import progress
 from skvarpro._typing import Array, MatrixLike
+from skvarpro.core.designs.chunks import Chunks
 from skvarpro.linear_model.base import LinearModel, LinearPredictor, PenalizedModel, Prepared
 from skvarpro.linear_model.folds import Folds, Splits
 from skvarpro.linear_model.inputs import Inputs
@@ -73,8 +73,7 @@ class PenalizedModelCV(LinearModel):
             AlphaGrid(self.alphas, self.eps),
             check_option(self.rule, "rule", ("min", "1se")),
         )
-        if not (self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs)):
-            raise ValueError(f"n_jobs must be None or a non-zero integer, got {self.n_jobs!r}.")
+        check_n_jobs(self.n_jobs)
         check_inert(self)
         names = self.get_params(deep=False).keys() & self._model().get_params().keys()
         shared = {name: getattr(self, name) for name in names}
@@ -151,9 +150,8 @@ class PenalizedModelCV(LinearModel):
                 "Passing extra keyword arguments to fit is only supported if"
                 f" enable_metadata_routing=True is set with sklearn.set_config, got {list(params)}."
             )
-        return splitter.split(
-            np.empty((len(y), 0)) if isinstance(X, LinearOperator) else X, y, **params
-        )
+        is_abstract = isinstance(inputs.X, (Chunks, LinearOperator))
+        return splitter.split(np.empty((len(y), 0)) if is_abstract else X, y, **params)
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Return the routing of ``fit``'s metadata to the splitter."""

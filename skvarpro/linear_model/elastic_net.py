@@ -49,6 +49,8 @@ class VarProElasticNet(PenalizedRegressor):
     unpenalized: Any
     positive: bool
 
+    _reads_chunks = True
+
     def __init__(
         self,
         alpha: float = 1.0,

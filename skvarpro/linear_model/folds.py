@@ -113,13 +113,12 @@ class DesignFolds(Folds):
             and all((self._counts(fold.train, fold.test) == 1).all() for fold in folds)
         ):
             return None
-        target = design.prepare(self.y)[0]
-        parts = [
-            design.moments(target, np.flatnonzero(self._counts(fold.test)[design.rows]))
-            for fold in folds
-        ]
-        is_partition = (self._counts(*(fold.test for fold in folds)) == 1).all()
-        total = reduce(add, parts) if is_partition else design.moments(target)
+        self.is_partition = (self._counts(*(fold.test for fold in folds)) == 1).all()
+        subsets = [np.flatnonzero(self._counts(fold.test)[design.rows]) for fold in folds]
+        parts = design.moments_of(
+            design.prepare(self.y)[0], subsets if self.is_partition else [*subsets, None]
+        )
+        total = reduce(add, parts) if self.is_partition else parts.pop()
         if not total.is_accurate(design.center, total):
             return None
         for fold, part in zip(folds, parts, strict=True):
@@ -129,8 +128,11 @@ class DesignFolds(Folds):
     def _training_data(self, fold: Fold) -> LeastSquares:
         moments = None
         if self.total is not None and fold.held_out is not None:
-            moments = self.total - fold.held_out
-            moments = moments if moments.is_accurate(self.design.center, self.total) else None
+            moments, source = self.total - fold.held_out, self.total
+            if self.is_partition and not moments.is_accurate(self.design.center, source):
+                others = [other.held_out for other in self.folds if other.test is not fold.test]
+                moments = source = reduce(add, others)  # a sum does not cancel
+            moments = moments if moments.is_accurate(self.design.center, source) else None
         design = self.design.reweighted(self.weights * self._counts(fold.train))
         return LeastSquares(design, self.y, self.n_passes, moments)
 

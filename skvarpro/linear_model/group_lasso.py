@@ -51,6 +51,8 @@ class VarProGroupLasso(GroupedRegressor):
     l1_ratio: float
     positive: bool
 
+    _reads_chunks = True
+
     def __init__(
         self,
         alpha: float = 1.0,

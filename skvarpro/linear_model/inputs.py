@@ -9,7 +9,9 @@ from scipy.sparse.linalg import LinearOperator
 from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.validation import validate_data
 
+from skvarpro._checks import is_dask, refuse_dask
 from skvarpro._typing import Array, MatrixLike
+from skvarpro.core.designs import chunks
 from skvarpro.core.tasks import TaskRows
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
@@ -38,13 +40,35 @@ def _is_plain(array: Any, dimensions: tuple[int, ...]) -> bool:
     )
 
 
-def check_design(X: MatrixLike, estimator: Any = None, reset: bool = True) -> MatrixLike:
+def _check_chunks(X: Any, estimator: Any, reset: bool) -> chunks.Chunks:
+    if is_dask(X) and not isinstance(getattr(X, "_meta", None), np.ndarray):
+        raise ValueError(
+            f"X must be a Dask array of NumPy chunks, got {X!r:.200}. For a Dask DataFrame, call"
+            " to_dask_array(lengths=True)."
+        )
+    if np.isnan(X.shape).any():
+        raise ValueError(f"X must have a known shape, got {X.shape}: call compute_chunk_sizes().")
+    if X.ndim != 2 or not X.size or X.dtype.kind not in "biuf":
+        raise ValueError(
+            f"X must be a 2-D array of real numbers, got shape {X.shape} and dtype {X.dtype}."
+        )
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+    return chunks.DaskChunks(X) if is_dask(X) else chunks.MappedChunks(X)
+
+
+def check_design(
+    X: MatrixLike, estimator: Any = None, reset: bool = True, chunked: bool = False
+) -> MatrixLike:
     """Return `X` as a float array, a CSR or CSC matrix, or an operator.
 
     The estimator's record of the features is set or, without `reset`, compared. Whether `X` is
-    finite is left to its first product.
+    finite is left to its first product. With `chunked`, data too large to hold comes as `Chunks`.
     """
     original = X
+    if is_dask(X) or (isinstance(X, np.memmap) and X.size > chunks.MAX_MAPPED_ENTRIES):
+        if chunked:
+            return _check_chunks(X, estimator, reset)
+        refuse_dask(X, "X", estimator)
     if hasattr(X, "iloc") and X.ndim == 2 and set(X.dtypes) <= set(_FLOATS):
         X = X.to_numpy()
     if isinstance(X, LinearOperator):
@@ -96,6 +120,7 @@ def check_target(y: Any, n_samples: int, estimator: Any = None) -> Array:
     """Return a finite 1-D or 2-D `y` in float64, with the samples on the last axis."""
     if not _is_plain(y, (1, 2)):
         check_target_given(y, estimator)
+        y = y.compute() if is_dask(y) else y
         y = y.toarray() if issparse(y) else y
         y = check_array(y, ensure_2d=False, dtype=np.float64, estimator=estimator, input_name="y")
     check_target_size(y, n_samples)
@@ -137,7 +162,7 @@ def sum_weights(sample_weight: Any, n_samples: int) -> float:
 
 def check_inputs(X: MatrixLike, y: Any, sample_weight: Any, estimator: Any = None) -> Inputs:
     """Validate the arguments of `fit`."""
-    X = check_design(X, estimator)
+    X = check_design(X, estimator, chunked=getattr(estimator, "_reads_chunks", False))
     return weigh_inputs(X, check_target(y, X.shape[0], estimator), sample_weight)
 
 
@@ -147,5 +172,6 @@ def weigh_inputs(X: MatrixLike, y: Array, sample_weight: Any) -> Inputs:
     if issparse(X) and dtype != _FLOATS[0]:  # SciPy would convert it for every product
         X = type(X)((X.data.astype(np.float64), X.indices, X.indptr), shape=X.shape)
     n_samples = X.shape[0]
+    sample_weight = sample_weight.compute() if is_dask(sample_weight) else sample_weight
     weights = check_sample_weight(sample_weight, n_samples)
     return Inputs(X, y, weights, dtype, sum_weights(sample_weight, n_samples))

@@ -72,6 +72,8 @@ class VarProMultiTaskLasso(MultiTaskRegressor):
     array([False,  True,  True])
     """
 
+    _reads_chunks = True
+
     def __init__(
         self,
         alpha: float = 1.0,

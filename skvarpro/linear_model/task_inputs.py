@@ -9,6 +9,7 @@ from scipy.sparse.linalg import LinearOperator
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
+from skvarpro._checks import refuse_dask
 from skvarpro._typing import Array, MatrixLike
 from skvarpro.linear_model.inputs import check_design, check_target
 from skvarpro.linear_model.penalty_weights import Features
@@ -21,6 +22,7 @@ def split_task_column(
 
     A float array is returned as it is, with the labels still in it, which spares a copy.
     """
+    refuse_dask(X, "X", estimator)
     if isinstance(X, LinearOperator):
         raise ValueError("task_column needs an X that holds its columns, got a LinearOperator.")
     if not hasattr(X, "shape"):

@@ -5,6 +5,7 @@ are simply leading axes.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -176,6 +177,10 @@ class Design(ABC):
         target -= means if self.weights is None else means * self.roots
         return target, (first + means)[..., 0]
 
+    def centered(self, residual: Array) -> Array:
+        """Return `residual` less its component along the intercept."""
+        return self.prepare(self.on_all_rows(residual / self.roots))[0]
+
     @lazy
     def scales(self) -> Array:
         """What each column is divided by when `standardize` is set."""
@@ -253,3 +258,7 @@ class Design(ABC):
     def moments(self, target: Array, subset: Array | None = None) -> Moments:
         """Return the moments of `rows[subset]`. Only called where `prefers_gram` holds."""
         raise NotImplementedError
+
+    def moments_of(self, target: Array, subsets: Sequence[Array | None]) -> list[Moments]:
+        """Return the `moments` of each subset, about one shift."""
+        return [self.moments(target, subset) for subset in subsets]

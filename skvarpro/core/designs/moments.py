@@ -1,6 +1,6 @@
 """Sums over rows that determine a least-squares problem."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -42,6 +42,14 @@ class Moments:
         names = ("gram", "cross", "probe_sums", "probe_squares")
         sums = (operation(getattr(self, name), getattr(other, name)) for name in names)
         return type(self)(self.shift, *sums)
+
+    def shifted(self, shift: Array) -> Self:
+        """Return the same moments about another shift."""
+        change, gram = shift - self.shift, self.gram.copy()
+        cross = self.cross - np.outer(self.probe_sums, change)
+        subtract_outer(gram, change, cross[-1])
+        subtract_outer(gram, np.ascontiguousarray(self.cross[-1]), change)
+        return replace(self, shift=shift, gram=gram, cross=cross)
 
     @property
     def weight(self) -> float:

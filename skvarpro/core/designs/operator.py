@@ -27,7 +27,7 @@ def _apply(operator: Any, vectors: Array, length: int) -> Array:
 class OperatorColumns(Columns):
     """Columns that are not stored: each product goes through the whole operator."""
 
-    def __init__(self, design: "OperatorDesign", indices: Array) -> None:
+    def __init__(self, design: Any, indices: Array) -> None:
         self.design, self.indices = design, indices
         self.size, self.n_samples, self.pass_cost = indices.size, design.n_samples, design.pass_cost
 
@@ -102,10 +102,6 @@ class OperatorDesign(Design):
 
     def correlate(self, residual: Array) -> Array:
         return super().correlate(residual) * (self.estimated_squared_norms > 0)
-
-    def centered(self, residual: Array) -> Array:
-        """Return `residual` less its component along the intercept."""
-        return self.prepare(self.on_all_rows(residual / self.roots))[0]
 
     def predict(self, coef: Array) -> Array:
         """Return `A @ coef`."""

@@ -25,6 +25,8 @@ from skvarpro.solvers.selection import Selector
 _DRIFT = 0.2
 # The relative decrease after which a round stops, if more terms are likely to enter.
 _ROUGH = 0.05
+# Each change of the working set costs a new model, so terms enter this much ahead of their time.
+_FORESIGHT = 1.3
 _STEPS_PER_ROUND = 30
 # Rounds that may pass without lowering the objective or the gap.
 _PATIENCE = 5
@@ -71,8 +73,7 @@ class ProximalNewton:
         at = self.loss(self.slots.predict(coef) + intercepts[:, None] * design.roots)
         if at.value < self.at.value:
             self.coef, self.intercepts, self.at, self.is_cold = coef, intercepts, at, False
-            residuals = design.prepare(design.on_all_rows(at.residuals / design.roots))[0]
-            self.scores = penalty.scores(self.correlate(residuals))
+            self.scores = penalty.scores(self.correlate(design.centered(at.residuals)))
 
     def _change(self, keep: Array | None, new: Array) -> None:
         if not new.size:  # pruning alone is not worth a new model
@@ -91,7 +92,10 @@ class ProximalNewton:
         best_objective, best_gap, idle, tol = inf, inf, 0, max(self.settings.tol, EPS)
         self.decrease = float(is_cold)
         while idle < _PATIENCE:
-            keep, new, lam = selector.choose(self, self.coef, self.scores, strength, is_cold)
+            scores = self.scores
+            if not is_cold and selector.sees_violators(self.terms, scores, strength):
+                scores = _FORESIGHT * scores
+            keep, new, lam = selector.choose(self, self.coef, scores, strength, is_cold)
             self._change(keep, new)
             if self.coef.size:
                 may_grow = is_cold and 20 * new.size > self.terms.size and not selector.holds_all
