@@ -31,14 +31,10 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     dask.config.set(num_workers=arguments.workers)
     VarProLassoCV().fit(*problem(1000)[:2])  # compiles
-    X, lazy_y, truth = problem(arguments.samples)
-    y, loading = seconds(lazy_y.compute)
+    X, y, truth = problem(arguments.samples)
     model, fitting = seconds(lambda: VarProLassoCV().fit(X, y))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     _, product = seconds((X.T @ X).compute)
     print(f"Dask's X.T @ X: {product:.1f} s")
     print(f"Fit: {fitting:.1f} s, {fitting / product:.2f} times that; peak {peak:.2f} GB")
-    print(
-        f"With a pass for y: {loading + fitting:.1f} s, {(loading + fitting) / product:.2f} times"
-    )
     print(f"Largest error of a coefficient: {np.abs(model.coef_ - truth).max():.0e}")

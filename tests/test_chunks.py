@@ -97,6 +97,18 @@ def test_tall_data_costs_one_pass():
         assert passes() == 1
 
 
+def test_a_target_that_is_made_from_the_chunks_rides_on_the_same_pass():
+    X, y = regression(400, 10)
+    X = np.column_stack([X, y + 1e8])
+    for model in VarProLasso(0.01), VarProLassoCV():
+        table, passes = counting(X, (90, 11))
+        ours = clone(model).fit(table[:, :-1], table[:, -1])
+        assert passes() == 1
+        assert_same_model(ours, model.fit(X[:, :-1], X[:, -1]))
+    with pytest.raises(ValueError, match="Input y contains NaN"):
+        model.fit(table[:, :-1], table[:, -1] * np.nan)
+
+
 def test_wide_data_costs_a_pass_a_round_and_the_chunks_of_its_working_set():
     X, y = regression(40, 3000)
     array, passes = counting(X, (40, 10))

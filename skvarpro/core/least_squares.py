@@ -28,7 +28,7 @@ class LeastSquares:
     def __init__(
         self, design: Design, y: Array, n_passes: float = 3, moments: Moments | None = None
     ) -> None:
-        self.design = design
+        self.design, moments = design, moments or design.prefetch(y)
         self.target, self.offset = design.prepare(y)
         self.gram: Array | None = None
         # NaN or infinity in X shows in the first product, so checking takes no pass of its own,

@@ -115,9 +115,7 @@ class DesignFolds(Folds):
             return None
         self.is_partition = (self._counts(*(fold.test for fold in folds)) == 1).all()
         subsets = [np.flatnonzero(self._counts(fold.test)[design.rows]) for fold in folds]
-        parts = design.moments_of(
-            design.prepare(self.y)[0], subsets if self.is_partition else [*subsets, None]
-        )
+        parts = design.moments_of(self.y, subsets if self.is_partition else [*subsets, None])
         total = reduce(add, parts) if self.is_partition else parts.pop()
         if not total.is_accurate(design.center, total):
             return None

@@ -160,13 +160,22 @@ def sum_weights(sample_weight: Any, n_samples: int) -> float:
         return float(np.broadcast_to(np.asarray(sample_weight, np.float64), n_samples).sum())
 
 
+def _is_plain_dask(y: Any, n_samples: int) -> bool:
+    """Whether only the finiteness of `y` is left to check."""
+    if not (is_dask(y) and hasattr(y, "chunks") and y.dtype.kind in "biuf"):
+        return False
+    return y.shape[:1] == (n_samples,) and (y.ndim == 1 or (y.ndim == 2 and y.shape[1] > 1))
+
+
 def check_inputs(X: MatrixLike, y: Any, sample_weight: Any, estimator: Any = None) -> Inputs:
     """Validate the arguments of `fit`."""
     X = check_design(X, estimator, chunked=getattr(estimator, "_reads_chunks", False))
+    if isinstance(X, chunks.DaskChunks) and _is_plain_dask(y, X.shape[0]):
+        return weigh_inputs(X, chunks.LazyTarget(y), sample_weight)
     return weigh_inputs(X, check_target(y, X.shape[0], estimator), sample_weight)
 
 
-def weigh_inputs(X: MatrixLike, y: Array, sample_weight: Any) -> Inputs:
+def weigh_inputs(X: MatrixLike, y: Any, sample_weight: Any) -> Inputs:
     """Complete a validated `X` and `y` with their weights."""
     dtype = _FLOATS[1] if X.dtype == _FLOATS[1] else _FLOATS[0]
     if issparse(X) and dtype != _FLOATS[0]:  # SciPy would convert it for every product

@@ -259,6 +259,11 @@ class Design(ABC):
         """Return the moments of `rows[subset]`. Only called where `prefers_gram` holds."""
         raise NotImplementedError
 
-    def moments_of(self, target: Array, subsets: Sequence[Array | None]) -> list[Moments]:
-        """Return the `moments` of each subset, about one shift."""
+    def prefetch(self, y: Array) -> Moments | None:
+        """Return the moments of all rows, if they are best read along with `y`."""
+        return None
+
+    def moments_of(self, y: Array, subsets: Sequence[Array | None]) -> list[Moments]:
+        """Return the `moments` of each subset, about one shift, for a `y` yet to be prepared."""
+        target = self.prepare(y)[0]
         return [self.moments(target, subset) for subset in subsets]

@@ -1,7 +1,8 @@
 """A design too large to hold. Each chunk is treated as a dense design, wherever it lives."""
 
 from collections.abc import Sequence
-from typing import Any
+from operator import or_
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.utils import assert_all_finite
@@ -9,7 +10,7 @@ from sklearn.utils import assert_all_finite
 from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.designs.base import Columns, Design
-from skvarpro.core.designs.chunks import Chunks
+from skvarpro.core.designs.chunks import Chunks, LazyTarget
 from skvarpro.core.designs.dense import DenseColumns, DenseDesign
 from skvarpro.core.designs.moments import Moments
 from skvarpro.core.designs.operator import OperatorColumns
@@ -44,18 +45,32 @@ def _piece(chunk: Array, weights: Array | None, center: bool) -> DenseDesign:
     return piece
 
 
-def _moments(
-    chunk: Array, weights: Array | None, center: bool, target: Array, members: Array
-) -> list[Moments]:
-    piece = _piece(chunk, weights, center)
+class _Summary(NamedTuple):
+    """The moments of some chunks for each subset, with `offset` taken from their targets."""
+
+    moments: list[Moments]
+    offset: Array
+    targets: list[Array]
+
+    def __or__(self, other: Self) -> "_Summary":
+        with np.errstate(all="ignore"):
+            moments = [
+                ours + theirs.shifted(ours.shift).with_targets_raised(other.offset - self.offset)
+                for ours, theirs in zip(self.moments, other.moments, strict=True)
+            ]
+        return _Summary(moments, self.offset, self.targets + other.targets)
+
+
+def _summarize(
+    chunk: Array, weights: Array | None, center: bool, y: Array, members: Array, returns_y: bool
+) -> _Summary:
+    piece, y = _piece(chunk, weights, center), np.asarray(y, np.float64)
     masks = np.unpackbits(members, axis=1, count=piece.n_samples)
     with np.errstate(all="ignore"):
-        return piece.moments_of(target, [np.flatnonzero(mask) for mask in masks])
-
-
-def _add_moments(left: list[Moments], right: list[Moments]) -> list[Moments]:
-    with np.errstate(all="ignore"):
-        return [a + b.shifted(a.shift) for a, b in zip(left, right, strict=True)]
+        offset = center * np.median(y[..., piece.rows[:: piece.n_samples // 9 + 1]], axis=-1)
+        target = (y[..., piece.rows] - offset[..., None]) * piece.roots
+        moments = [piece.moments(target, np.flatnonzero(mask)) for mask in masks]
+    return _Summary(moments, offset, [y] * returns_y)
 
 
 def _spread(chunk: Array, weights: Array | None) -> tuple[float, Array, Array]:
@@ -175,17 +190,31 @@ class ChunkedDesign(Design):
     @lazy
     def gram(self) -> Array:
         """The whole Gram matrix."""
-        return self.normal_equations(self.moments(np.zeros(self.n_samples)))[0]
+        return self.normal_equations(self.moments_of(np.zeros(self.X.shape[0]), [None])[0])[0]
 
-    def moments(self, target: Array, subset: Array | None = None) -> Moments:
-        return self.moments_of(target, [subset])[0]
+    def prepare(self, y: Any) -> tuple[Array, Array]:
+        return super().prepare(y.load() if isinstance(y, LazyTarget) else y)
 
-    def moments_of(self, target: Array, subsets: Sequence[Array | None]) -> list[Moments]:
+    def prefetch(self, y: Array) -> Moments | None:
+        return self.moments_of(y, [None])[0] if self.prefers_gram(0, 0) else None
+
+    def moments_of(self, y: Any, subsets: Sequence[Array | None]) -> list[Moments]:
         X, members = self.X.whole_rows(), np.zeros((len(subsets), self.n_samples), dtype=bool)
         for mask, subset in zip(members, subsets, strict=True):
             mask[slice(None) if subset is None else subset] = True
+        parts = self._parts(X)
+        is_unread = isinstance(y, LazyTarget) and y.values is None and len(parts) == len(X.rows)
+        if is_unread:
+            targets = y.pieces(X.rows)
+        else:
+            values = y.load() if isinstance(y, LazyTarget) else y
+            targets = [values[..., rows] for rows in X.rows]
         jobs = [
-            (i, 0, (weights, self.center, target[..., part], np.packbits(members[:, part], axis=1)))
-            for i, part, weights in self._parts(X)
+            (i, 0, (weights, self.center, targets[i], np.packbits(members[:, part], 1), is_unread))
+            for i, part, weights in parts
         ]
-        return X.map_reduce(_moments, [jobs], _add_moments)[0]
+        (summary,) = X.map_reduce(_summarize, [jobs], or_)
+        if is_unread:
+            y.load(np.concatenate(summary.targets, axis=-1))
+        change = summary.offset - self.prepare(y)[1]
+        return [moments.with_targets_raised(change) for moments in summary.moments]

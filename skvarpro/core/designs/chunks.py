@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
+from sklearn.utils import assert_all_finite
 
 from skvarpro._typing import Array
 
@@ -73,7 +74,9 @@ class DaskChunks(Chunks):
     ) -> list[Any]:
         import dask
 
-        chunks, call, fold = self.array.to_delayed(), dask.delayed(_call), dask.delayed(_fold)
+        # Unoptimised, a chunk stays one task, which a target that is made from it can share.
+        chunks = self.array.to_delayed(optimize_graph=False)
+        call, fold = dask.delayed(_call), dask.delayed(_fold)
         results = []
         for jobs in groups:
             parts = [call(function, chunks[i, j], *arguments) for i, j, arguments in jobs]
@@ -86,6 +89,28 @@ class DaskChunks(Chunks):
 
     def whole_rows(self) -> Chunks:
         return self if len(self.columns) == 1 else DaskChunks(self.array.rechunk(("auto", -1)))
+
+
+class LazyTarget:
+    """A Dask `y`, with its samples last, that waits to be read in the first pass over `X`."""
+
+    def __init__(self, y: Any) -> None:
+        self.T, self.shape, self.ndim, self.size = y, y.shape[::-1], y.ndim, y.size
+        self.values: Array | None = None
+
+    def pieces(self, rows: list[slice]) -> list[Any]:
+        """Return what computes the values of each of these runs of samples."""
+        sizes = tuple(part.stop - part.start for part in rows)
+        array = self.T.rechunk((sizes, *self.T.shape[1:])).T
+        return list(array.to_delayed(optimize_graph=False).ravel())
+
+    def load(self, values: Array | None = None) -> Array:
+        """Return the values. The first call computes them, unless it is given them."""
+        if self.values is None:
+            values = self.T.compute().T if values is None else values
+            self.values = np.ascontiguousarray(values, dtype=np.float64)
+            assert_all_finite(self.values, input_name="y")
+        return self.values
 
 
 class MappedChunks(Chunks):

@@ -51,6 +51,17 @@ class Moments:
         subtract_outer(gram, np.ascontiguousarray(self.cross[-1]), change)
         return replace(self, shift=shift, gram=gram, cross=cross)
 
+    def with_targets_raised(self, change: Array) -> Self:
+        """Return the moments after adding a constant to each target."""
+        change = np.append(change, 0)
+        return replace(
+            self,
+            cross=self.cross + np.outer(change, self.cross[-1]),
+            probe_sums=self.probe_sums + change * self.weight,
+            probe_squares=self.probe_squares
+            + change * (2 * self.probe_sums + change * self.weight),
+        )
+
     @property
     def weight(self) -> float:
         """The total weight of the rows."""

@@ -90,7 +90,7 @@ class ProximalNewton:
         """Yield a certified point after each round, while they improve."""
         selector, is_cold, self.is_cold = self.selector, self.is_cold, False
         best_objective, best_gap, idle, tol = inf, inf, 0, max(self.settings.tol, EPS)
-        self.decrease = float(is_cold)
+        self.decrease = float(is_cold) if self.model or is_cold else _ROUGH
         while idle < _PATIENCE:
             scores = self.scores
             if not is_cold and selector.sees_violators(self.terms, scores, strength):

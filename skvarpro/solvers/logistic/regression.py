@@ -39,7 +39,10 @@ class LogisticRegression(PointwiseRegression):
         if stride < _LEAST_STRIDE or not (sample := self.log_loss.sample(stride)):
             return None
         rough = Settings(tol=1e-2, max_iter=5)
-        return next(LogisticRegression(sample, self.penalty).solve(alphas, rough))
+        problem = LogisticRegression(sample, self.penalty)
+        # Below this, the penalty would let in the noise of the sampling.
+        least = np.abs(problem.data.correlation).max() / problem.unit**1.5
+        return next(problem.solve(np.maximum(alphas, 1.5 * least), rough))
 
     def solve(
         self, alphas: Array, settings: Settings, start: Array | None = None
