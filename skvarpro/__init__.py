@@ -1,6 +1,6 @@
 """Fast, certified sparse regression for scikit-learn, by variable projection."""
 
-from skvarpro import imaging, linear_model, proximal, transport
+from skvarpro import imaging, linear_model, proximal, reference, transport
 from skvarpro.core.operators.differences import difference_operator, graph_operator
 from skvarpro.imaging import IRestNetDeblur, TVRestoration
 from skvarpro.linear_model import *  # noqa: F403
@@ -15,6 +15,7 @@ __all__ = [
     "graph_operator",
     "imaging",
     "proximal",
+    "reference",
     "transport",
 ]
 __all__ += linear_model.__all__

@@ -1,5 +1,7 @@
 """One fit of trace-norm regression. Every contender starts from `X` and `y`."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from benchmarks.contenders import OURS
@@ -41,20 +43,28 @@ def _largest_eigenvalue(grams):
     return 1.05 * np.linalg.norm(vectors, axis=1).max()
 
 
+class TraceProblem:
+    """What the proximal gradient methods need, on the Gram matrices."""
+
+    def __init__(self, case):
+        self.grams, self.correlation = normal_equations(case)
+        self.lam, self.shape = case.alpha * len(case.y), self.correlation.shape
+        self.lipschitz = _largest_eigenvalue(self.grams)
+
+    def gradient(self, coef):
+        return _times(self.grams, coef) - self.correlation
+
+    def shrink(self, coef, step):
+        return _shrink(coef, step * self.lam)
+
+
 def fista(case, tol=1e-6):
     """FISTA with the gradient restart of O'Donoghue and Candès."""
-    grams, correlation = normal_equations(case)
-    step = 1 / _largest_eigenvalue(grams)
-    coef = anchor = np.zeros(correlation.shape)
-    momentum, threshold = 1.0, step * case.alpha * len(case.y)
-    while True:
-        new = _shrink(anchor + step * (correlation - _times(grams, anchor)), threshold)
-        move, advance = new - anchor, new - coef
-        if np.vdot(move, move) <= tol**2 * np.vdot(new, new):
+    from skvarpro import reference
+
+    for (old, _), (new, _) in pairwise(reference.fista(TraceProblem(case))):
+        if np.vdot(move := new - old, move) <= tol**2 * np.vdot(new, new):
             return [new]
-        previous = 1.0 if np.vdot(move, advance) < 0 else momentum
-        momentum = (1 + np.sqrt(1 + 4 * previous**2)) / 2
-        coef, anchor = new, new + (previous - 1) / momentum * advance
 
 
 CONTENDERS = {OURS: ours, "FISTA": fista}

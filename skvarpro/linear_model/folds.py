@@ -128,8 +128,11 @@ class DesignFolds(Folds):
         if self.total is not None and fold.held_out is not None:
             moments, source = self.total - fold.held_out, self.total
             if self.is_partition and not moments.is_accurate(self.design.center, source):
-                others = [other.held_out for other in self.folds if other.test is not fold.test]
-                moments = source = reduce(add, others)  # a sum does not cancel
+                others: list[Any] = [
+                    other.held_out for other in self.folds if other.test is not fold.test
+                ]
+                source = reduce(add, others)  # a sum does not cancel
+                moments = source
             moments = moments if moments.is_accurate(self.design.center, source) else None
         design = self.design.reweighted(self.weights * self._counts(fold.train))
         return LeastSquares(design, self.y, self.n_passes, moments)

@@ -37,7 +37,7 @@ def split_task_column(
     columns = np.delete(np.arange(count), position)
     if is_numeric:
         return X, columns, X[:, [position]].toarray()[:, 0] if issparse(X) else X[:, position]
-    table = getattr(X, "iloc", X)
+    table: Any = getattr(X, "iloc", X)
     features = check_design(table[:, columns.tolist()])
     return features, np.arange(count - 1), np.asarray(table[:, position])
 

@@ -35,12 +35,13 @@ class FlowProblem:
         return factor_laplacian(laplacian + sparse.diags_array(anchors))
 
     @lazy
-    def _solve_poisson(self) -> Callable[[Array], Array]:
+    def solve_poisson(self) -> Callable[[Array], Array]:
+        """The solver for `DᵀD`."""
         return self.factor(sparse.eye_array(self.differences.shape[0]))
 
     def repair(self, flow: Array) -> Array:
         """Return the nearest flow that meets the demand."""
-        return flow + self.slopes(self._solve_poisson(self.demand - self.transpose @ flow.ravel()))
+        return flow + self.slopes(self.solve_poisson(self.demand - self.transpose @ flow.ravel()))
 
     def certify(self, flow: Array, potential: Array) -> Candidate:
         """Make both feasible: their objectives then enclose the distance."""

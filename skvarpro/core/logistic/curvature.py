@@ -42,11 +42,6 @@ class Curvature:
             return self.factors**2
         return self.shares * matmul(1 - np.eye(len(self.shares)), self.shares)
 
-    @lazy
-    def totals(self) -> Array:
-        """The weighted sum of `diagonal` over the samples."""
-        return matmul(self.diagonal, self.roots[:, None] ** 2)[:, 0]
-
     def root(self, scores: Array) -> Array:
         """Apply `R`."""
         if not self.is_binary:
@@ -58,10 +53,15 @@ class Curvature:
         vectors = vectors * self.factors
         return vectors if self.is_binary else vectors - self.shares * vectors.sum(-2, keepdims=True)
 
+    def times(self, scores: Array) -> Array:
+        """Apply `H`."""
+        return scores * self.diagonal if self.is_binary else self.root_transposed(self.root(scores))
+
     @lazy
     def _intercepts(self) -> tuple[Array, Cholesky]:
         """All classes but one, since a common shift changes nothing, and their Hessian."""
-        hessian, totals = -gram_of_rows(self.shares * self.roots), self.totals
+        totals = matmul(self.diagonal, self.roots[:, None] ** 2)[:, 0]
+        hessian = -gram_of_rows(self.shares * self.roots)
         np.fill_diagonal(hessian, totals)
         moving = np.delete(np.arange(totals.size), totals.argmax())
         return moving, Cholesky(hessian[np.ix_(moving, moving)])

@@ -50,7 +50,7 @@ class Slots:
         if self.n_rows == 1:
             return coef[..., None, :]
         matrix = np.zeros((*coef.shape[:-1], self.n_rows, self.features.size))
-        np.add.at(matrix, (..., self.rows, self.positions), coef)
+        np.add.at(matrix.T, (self.positions, self.rows), coef.T)
         return matrix
 
     def predict(self, coef: Array) -> Array:

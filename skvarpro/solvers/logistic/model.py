@@ -1,16 +1,14 @@
 """The log-loss to second order around some scores, and two ways to minimise it with a penalty."""
 
 from abc import ABC, abstractmethod
-from math import sqrt
 
 import numpy as np
 
 from skvarpro._typing import Array
 from skvarpro.core.designs import Columns
-from skvarpro.core.linalg import FLOP, dot
+from skvarpro.core.linalg import FLOP, MAX_FACTOR_SIZE, dot
 from skvarpro.core.logistic.curvature import Curvature
 from skvarpro.core.logistic.given import GivenLeastSquares
-from skvarpro.core.logistic.loss import Evaluation, LogLoss
 from skvarpro.core.logistic.slots import Slots
 from skvarpro.core.penalties import Penalty
 from skvarpro.core.problem import Problem
@@ -21,48 +19,38 @@ from skvarpro.solvers.inner import CHEAP, InnerSolver
 from skvarpro.solvers.lbfgs import lbfgs_budget, minimize_bilevel
 from skvarpro.solvers.qr import refit_free_columns
 
+# About how many passes over the columns descent would take.
+_DESCENT_PASSES = 15
+
 
 class Model(ABC):
     """It keeps its Hessian, and so its Gram matrix and factor, while the gradient changes."""
 
     is_exact = True
 
-    def __init__(
-        self, at: Evaluation, curvature: Curvature, columns: Columns, penalty: Penalty
-    ) -> None:
-        self.scores, self.curvature, self.columns = at.scores, curvature, columns
-        self.penalty = penalty
-
-    def drift(self, scores: Array) -> float:
-        """Return how far the scores have moved, in the root mean square that the Hessian weighs."""
-        moved = self.curvature.root(scores - self.scores)
-        return sqrt(dot(moved, moved) / self.curvature.totals.sum())
+    def __init__(self, curvature: Curvature, columns: Columns, penalty: Penalty) -> None:
+        self.curvature, self.columns, self.penalty = curvature, columns, penalty
 
     @abstractmethod
-    def minimize(self, at: Evaluation, coef: Array, lam: float, gap: float) -> Array:
-        """Return the minimiser to within `gap`, for the gradient at `coef`."""
-
-    def complete(self, at: Evaluation, change: Array) -> tuple[Array, Array]:
-        """Return the intercepts' step and the residual, given the scores' other change."""
-        curvature = self.curvature
-        rest, step = curvature.project(at.residuals / curvature.factors - curvature.root(change))
-        return step, curvature.root_transposed(rest)
+    def minimize(
+        self, scores: Array, residual: Array, coef: Array, lam: float, gap: float
+    ) -> Array:
+        """Return the minimiser to within `gap`, given the `scores` and `residual` of `coef`."""
 
 
-class _SmallModel(Model):
-    """Goes straight to the active set, since choosing a method would take longer than that."""
+class _GramModel(Model):
+    """Goes straight to the active set, where that is sure to be the cheapest."""
 
-    def __init__(
-        self, at: Evaluation, curvature: Curvature, columns: Columns, penalty: Penalty
-    ) -> None:
-        super().__init__(at, curvature, columns, penalty)
-        self.gram, self.quadratic = columns.gram(), KinkedQuadratic()
+    def __init__(self, curvature: Curvature, columns: Columns, penalty: Penalty) -> None:
+        super().__init__(curvature, columns, penalty)
+        ridge = np.zeros(columns.size) if penalty.ridge is None else penalty.ridge
+        self.problem, self.quadratic = (columns.gram(), ridge, penalty.slopes), KinkedQuadratic()
 
-    def minimize(self, at: Evaluation, coef: Array, lam: float, gap: float) -> Array:
-        penalty, pull = self.penalty, (at.residuals / self.curvature.factors).ravel()
-        ridge = np.zeros(coef.size) if penalty.ridge is None else penalty.ridge
-        problem = self.gram, ridge, penalty.slopes, coef.copy(), self.columns.correlate(pull)
-        return self.quadratic.minimize(*problem, np.array([lam]))[0]
+    def minimize(
+        self, scores: Array, residual: Array, coef: Array, lam: float, gap: float
+    ) -> Array:
+        pull = self.columns.correlate(residual.ravel())
+        return self.quadratic.minimize(*self.problem, coef.copy(), pull, np.array([lam]))[0]
 
 
 class _LeastSquaresModel(Model):
@@ -72,10 +60,11 @@ class _LeastSquaresModel(Model):
     descent: Descent
     _inner: InnerSolver | None = None
 
-    def minimize(self, at: Evaluation, coef: Array, lam: float, gap: float) -> Array:
+    def minimize(
+        self, scores: Array, residual: Array, coef: Array, lam: float, gap: float
+    ) -> Array:
         curvature, penalty, settings = self.curvature, self.penalty, self.settings
-        residual = at.residuals / curvature.factors
-        target = curvature.project(curvature.root(at.scores) + residual)[0].ravel()
+        target = curvature.project(curvature.root(scores) + residual)[0].ravel()
         if self._inner is None:
             problem = Problem(GivenLeastSquares(self.columns, target), penalty)
             terms = np.arange(penalty.weights.size)
@@ -102,20 +91,23 @@ class _LeastSquaresModel(Model):
 
 
 def make_model(
-    loss: LogLoss,
-    at: Evaluation,
+    curvature: Curvature,
     slots: Slots,
     penalty: Penalty,
     settings: Settings,
     descent: Descent,
+    n_uses: int,
 ) -> Model:
-    """Return the model around `at`. `descent` remembers its rate from one model to the next."""
-    curvature = Curvature(loss, at)
+    """Return the model with this curvature. `descent` remembers its rate from one to the next."""
     columns = curvature.weigh(slots)
     is_plain = penalty.is_separable and not penalty.free_terms.size
-    is_small = columns.gram_cost(0) + FLOP * columns.size**3 < CHEAP
-    if is_plain and is_small and settings.solver == settings.linear_solver == "auto":
-        return _SmallModel(at, curvature, columns, penalty)
-    model = _LeastSquaresModel(at, curvature, columns, penalty)
+    if is_plain and settings.solver == settings.linear_solver == "auto":
+        cost = columns.gram_cost(0) + FLOP * columns.size**3
+        if (
+            cost < max(CHEAP, _DESCENT_PASSES * n_uses * columns.pass_cost)
+            and 3 * columns.size < MAX_FACTOR_SIZE
+        ):
+            return _GramModel(curvature, columns, penalty)
+    model = _LeastSquaresModel(curvature, columns, penalty)
     model.settings, model.descent = settings, descent
     return model

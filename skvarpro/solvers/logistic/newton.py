@@ -13,7 +13,8 @@ from skvarpro._typing import Array
 from skvarpro.core.estimate import Estimate
 from skvarpro.core.least_squares import NO_INDICES
 from skvarpro.core.linalg import EPS, dot
-from skvarpro.core.logistic.loss import LogLoss
+from skvarpro.core.logistic.curvature import Curvature
+from skvarpro.core.logistic.loss import Evaluation, LogLoss
 from skvarpro.core.logistic.slots import Slots
 from skvarpro.core.problem import Problem
 from skvarpro.solvers.descent import Descent
@@ -21,8 +22,10 @@ from skvarpro.solvers.driver import Settings
 from skvarpro.solvers.logistic.model import Model, make_model
 from skvarpro.solvers.selection import Selector
 
-# A model serves until the scores have moved this far.
-_DRIFT = 0.2
+# A model is kept if the relative gap that it left was below this, and is falling fast.
+_STALE = 2e-4
+# The share of the tolerance that an iterative solve of a model may use.
+_INNER_SHARE = 0.6
 # The relative decrease after which a round stops, if more terms are likely to enter.
 _ROUGH = 0.05
 # Each change of the working set costs a new model, so terms enter this much ahead of their time.
@@ -39,6 +42,7 @@ class ProximalNewton:
         problem.refuse_free_bounds()
         self.loss, self.problem, self.settings = loss, problem, settings
         self.selector, self.descent = Selector(problem), Descent()
+        self.tol, self.lam = max(settings.tol, EPS), inf  # `lam` is that of the last certificate
         self.terms, self.slots = NO_INDICES, Slots.empty(loss.design, loss.n_rows)
         self.coef, self.intercepts = np.empty(0), loss.null_intercepts()
         self.penalty = problem.penalty.restrict(self.terms)
@@ -89,7 +93,7 @@ class ProximalNewton:
     def iterates(self, strength: float) -> Iterator[Estimate]:
         """Yield a certified point after each round, while they improve."""
         selector, is_cold, self.is_cold = self.selector, self.is_cold, False
-        best_objective, best_gap, idle, tol = inf, inf, 0, max(self.settings.tol, EPS)
+        best_objective, best_gap, idle, tol = inf, inf, 0, self.tol
         self.decrease = float(is_cold) if self.model or is_cold else _ROUGH
         while idle < _PATIENCE:
             scores = self.scores
@@ -100,6 +104,7 @@ class ProximalNewton:
             if self.coef.size:
                 may_grow = is_cold and 20 * new.size > self.terms.size and not selector.holds_all
                 self._descend(lam, tol, may_grow)
+                self.scores = self.problem.penalty.scores(self.correlate(self.dual))
             estimate = self._certify(strength)
             yield estimate
             objective, gap = estimate.objective, estimate.gap
@@ -110,33 +115,48 @@ class ProximalNewton:
             if not selector.sees_violators(self.terms, self.scores, strength):
                 tol = max(tol / 10, EPS)
 
-    def _descend(self, lam: float, tol: float, is_rough: bool) -> None:
-        """Step until the gap on the working set should be within `tol`."""
-        for count in range(_STEPS_PER_ROUND):
+    def _model(self, at: Evaluation, n_uses: int = 1) -> Model:
+        curvature = Curvature(self.loss, at)
+        return make_model(curvature, self.slots, self.penalty, self.settings, self.descent, n_uses)
+
+    def _descend(
+        self, lam: float, tol: float, is_rough: bool, guess: tuple[Array, Array] | None = None
+    ) -> None:
+        """Step until the gap on the working set should be within `tol`.
+
+        The first step may take its gradient from a `guess` of scores and their residuals.
+        """
+        excess = inf
+        for _ in range(_STEPS_PER_ROUND):
             # After a long step the next is not the last, and accuracy would be wasted on it.
             accuracy = 0.1 * self.decrease**1.5 if self.decrease > 1e-3 else 0.0
-            accuracy = max(accuracy, 0.7 * tol, 1e-3 * is_rough)
-            model = self.model
-            if model is None or (drift := model.drift(self.at.scores)) > _DRIFT / (1 + count / 3):
-                model = self.model = make_model(
-                    self.loss, self.at, self.slots, self.penalty, self.settings, self.descent
-                )
-                drift = 0.0
-            self._step(model, lam, accuracy)
-            expected = self.decrease * (self.decrease + drift**2 / 3)
-            if expected <= tol and (model.is_exact or accuracy <= tol):
+            accuracy = max(accuracy, _INNER_SHARE * tol, 1e-3 * is_rough)
+            model = self.model = self.model or self._model(self.at)
+            residuals = self.at.residuals
+            if guess is not None:
+                residuals = guess[1] + model.curvature.times(guess[0] - self.at.scores)
+            objective = self._step(model, residuals, lam, accuracy)
+            # The dual point's distance from the gradient is the gap, and what a step would gain.
+            distance = (self.dual - self.at.residuals) / model.curvature.factors
+            previous, excess = excess, dot(distance, distance) / (2 * objective + 1e-300)
+            share = 0.8 if model.is_exact else 1 - _INNER_SHARE
+            if excess <= share * tol and (model.is_exact or accuracy <= tol):
                 return
+            if excess > max(min(_STALE, previous / 8), 100 * EPS**2):
+                self.model = None
             if (is_rough and self.decrease < _ROUGH) or self.at.value <= self.floor:
                 return
+            self.decrease, guess = min(self.decrease, max(excess, accuracy) ** 0.5), None
 
-    def _step(self, model: Model, lam: float, accuracy: float) -> None:
-        """Search toward the model's minimiser."""
+    def _step(self, model: Model, residuals: Array, lam: float, accuracy: float) -> float:
+        """Search toward the model's minimiser, and return the objective before the step."""
         at, penalty = self.at, lam * float(self.penalty.value(self.coef))
-        objective = at.value + penalty
-        coef = model.minimize(at, self.coef, lam, accuracy * objective)
+        objective, whitened = at.value + penalty, residuals / model.curvature.factors
+        coef = model.minimize(at.scores, whitened, self.coef, lam, accuracy * objective)
         step, new_penalty = coef - self.coef, lam * float(self.penalty.value(coef))
         change = self.slots.predict(step)
-        shift, self.dual = model.complete(at, change)
+        rest, shift = model.curvature.project(whitened - model.curvature.root(change))
+        self.dual = model.curvature.root_transposed(rest)
         change += shift[:, None] * self.loss.roots
         slope, length = new_penalty - penalty - dot(at.residuals, change), 1.0
         self.decrease = abs(slope) / (objective + 1e-300)
@@ -144,25 +164,23 @@ class ProximalNewton:
             trial = self.loss(at.scores + change)
             if trial.value + new_penalty <= objective * (1 + 1e-14) + 1e-3 * length * min(slope, 0):
                 self.coef, self.at, self.intercepts = coef, trial, self.intercepts + length * shift
-                return
+                break
             length, change, self.model = length / 3, change / 3, None
             coef = self.coef + length * step
             new_penalty = lam * float(self.penalty.value(coef))
+        return objective
 
     def correlate(self, residuals: Array) -> Array:
         """Return the correlations of centred residuals with all coefficients' columns."""
         design, slots = self.loss.design, self.slots
-        residuals = residuals[0] if slots.n_rows == 1 else residuals
         correlation = design.correlate(residuals)
         if design.has_large_means and slots.features.size:
             correlation[..., slots.features] = slots.columns.correlate(residuals)
-        return correlation.T.ravel()
+        return correlation.swapaxes(-1, -2).reshape(*residuals.shape[:-2], -1)
 
     def _certify(self, lam: float) -> Estimate:
-        penalty, loss = self.problem.penalty, self.loss
+        penalty, loss, self.lam = self.problem.penalty, self.loss, lam
         objective = self.at.value + lam * float(self.penalty.value(self.coef))
-        if self.coef.size:
-            self.scores = penalty.scores(self.correlate(self.dual))
         largest, limit = self.scores.item(self.scores.argmax()), penalty.threshold * lam
         bound = loss.dual(self.dual, limit / largest if largest > limit else 1.0)
         if penalty.threshold < 1 and largest > limit:  # with a ridge, it needs no scaling

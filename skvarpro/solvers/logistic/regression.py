@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from math import inf
+from typing import Any
 
 import numpy as np
 
 from skvarpro._typing import Array
+from skvarpro.core.estimate import Estimate
 from skvarpro.core.logistic.loss import LogLoss
 from skvarpro.core.penalties import Penalty
 from skvarpro.core.problem import Problem
 from skvarpro.solvers.driver import Settings, converge
 from skvarpro.solvers.logistic.newton import ProximalNewton
+from skvarpro.solvers.logistic.path import PathNewton
 from skvarpro.solvers.pointwise import PointwiseRegression
 from skvarpro.solvers.regression import Solutions
 
@@ -26,11 +29,14 @@ class LogisticRegression(PointwiseRegression):
         super().__init__(loss.as_regression(), penalty.repeated(loss.n_rows))
         self.log_loss, self.penalty, self.unit = loss, penalty, loss.design.n_samples
 
-    def _method(self, problem: Problem, settings: Settings, start: Array | None) -> ProximalNewton:
-        method = ProximalNewton(self.log_loss, problem, settings)
+    def _method(self, problem: Problem, settings: Settings, start: Array | None) -> PathNewton:
+        method = PathNewton(self.log_loss, problem, settings)
         if start is not None:
             method.start_at(start, self._intercepts)
         return method
+
+    def _run_ahead(self, method: Any, last: float, strengths: list[float]) -> list[Estimate]:
+        return method.run_ahead(last, strengths)
 
     def _solve_sample(self, alphas: Array) -> Solutions | None:
         """On very tall data, take the early steps on a sample of the rows."""
@@ -53,7 +59,7 @@ class LogisticRegression(PointwiseRegression):
             start[..., sketch.columns] = sketch.values[0]
         for solutions in super().solve(alphas, settings, start):
             if self.log_loss.n_rows > 1:  # a common shift changes no probability
-                solutions.intercepts[...] -= solutions.intercepts.mean()
+                solutions.intercepts[...] -= solutions.intercepts.mean(axis=1, keepdims=True)
             yield solutions
 
     def alpha_max(self) -> float:
