@@ -31,11 +31,11 @@ def test_random_options_match_a_conic_solver(seed):
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_the_elastic_net_is_scikit_learns(n_classes):
     X, y = classification(80, 10, n_classes)
-    weights, names = np.arange(80) % 3 + 0.5, np.array(list("dcba"))[y]
+    weights, names = np.arange(80) % 3, np.array(list("dcba"))[y]
     ours = SparseLogisticRegression(0.02, l1_ratio=0.6, class_weight={"c": 3}, tol=1e-12)
-    total = weights @ np.where(names == "c", 3, 1)
-    theirs = LogisticRegression(C=1 / (0.02 * total), l1_ratio=0.6, solver="saga", tol=1e-8)
-    theirs.set_params(max_iter=10**5).fit(X, names, weights * np.where(names == "c", 3, 1))
+    rows = np.arange(80).repeat(weights * np.where(names == "c", 3, 1))
+    theirs = LogisticRegression(C=1 / (0.02 * rows.size), l1_ratio=0.6, solver="saga", tol=1e-9)
+    theirs.set_params(max_iter=10**5, random_state=0).fit(X[rows], names[rows])
     ours.fit(X, names, weights)
     assert_allclose(ours.coef_, theirs.coef_, atol=1e-5, strict=True)
     assert_allclose(ours.intercept_, theirs.intercept_, atol=1e-5, strict=True)

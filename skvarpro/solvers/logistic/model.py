@@ -7,7 +7,7 @@ import numpy as np
 from skvarpro._typing import Array
 from skvarpro.core.designs import Columns
 from skvarpro.core.linalg import FLOP, MAX_FACTOR_SIZE, dot
-from skvarpro.core.logistic.curvature import Curvature
+from skvarpro.core.logistic.curvature import Curvature, CurvedColumns
 from skvarpro.core.logistic.given import GivenLeastSquares
 from skvarpro.core.logistic.slots import Slots
 from skvarpro.core.penalties import Penalty
@@ -20,7 +20,7 @@ from skvarpro.solvers.lbfgs import lbfgs_budget, minimize_bilevel
 from skvarpro.solvers.qr import refit_free_columns
 
 # About how many passes over the columns descent would take.
-_DESCENT_PASSES = 15
+_DESCENT_PASSES = 20
 
 
 class Model(ABC):
@@ -41,10 +41,12 @@ class Model(ABC):
 class _GramModel(Model):
     """Goes straight to the active set, where that is sure to be the cheapest."""
 
-    def __init__(self, curvature: Curvature, columns: Columns, penalty: Penalty) -> None:
+    def __init__(
+        self, curvature: Curvature, columns: Columns, penalty: Penalty, gram: Array
+    ) -> None:
         super().__init__(curvature, columns, penalty)
         ridge = np.zeros(columns.size) if penalty.ridge is None else penalty.ridge
-        self.problem, self.quadratic = (columns.gram(), ridge, penalty.slopes), KinkedQuadratic()
+        self.problem, self.quadratic = (gram, ridge, penalty.slopes), KinkedQuadratic()
 
     def minimize(
         self, scores: Array, residual: Array, coef: Array, lam: float, gap: float
@@ -107,7 +109,9 @@ def make_model(
             cost < max(CHEAP, _DESCENT_PASSES * n_uses * columns.pass_cost)
             and 3 * columns.size < MAX_FACTOR_SIZE
         ):
-            return _GramModel(curvature, columns, penalty)
+            # Products with the unweighted columns leave room in the cache, as steps read them too.
+            light = CurvedColumns(slots, curvature) if columns.pass_cost > CHEAP / 10 else columns
+            return _GramModel(curvature, light, penalty, columns.gram())
     model = _LeastSquaresModel(curvature, columns, penalty)
     model.settings, model.descent = settings, descent
     return model

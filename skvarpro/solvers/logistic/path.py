@@ -12,8 +12,9 @@ from skvarpro.solvers.logistic.newton import ProximalNewton
 
 # A batch ends at this share of the last `lam`, or with this many scores.
 _REACH, _MAX_SCORES = 0.62, 2**22
-# Terms enter if their scores, raised by this factor, would make them active by its end.
-_MARGIN = 1.05
+# Terms enter if their scores, times this, would make them active by its end. Where the support is
+# near the number of samples, the residual shrinks along with `lam`, and all scores with it.
+_TALL_MARGIN, _WIDE_MARGIN = 1.15, 1.0
 
 
 class _Solved(NamedTuple):
@@ -51,9 +52,11 @@ class PathNewton(ProximalNewton):
         lams = [lam for lam in lams[: _MAX_SCORES // self.dual.size] if last > lam > _REACH * last]
         if len(set(lams)) < max(len(lams), 2):
             return []
-        self._change(
-            *self.selector.choose(self, self.coef, _MARGIN * self.scores, lams[-1], False)[:2]
-        )
+        is_tall = self.dual.size > 10 * self.coef.size
+        if is_tall:  # a term that is missed costs a second model, so the set may double
+            self.selector.least = max(self.selector.least, self.terms.size)
+        scores = self.scores * (_TALL_MARGIN if is_tall else _WIDE_MARGIN)
+        self._change(*self.selector.choose(self, self.coef, scores, lams[-1], False)[:2])
         if not self.coef.size:
             return []
         (before, _), middle = self._history[-2:][0], lams[len(lams) // 2]
