@@ -1,4 +1,9 @@
-"""Remove camera shake from a photograph, with the network and with total variation."""
+"""
+Removing camera shake
+=====================
+
+A photograph with a known blur, restored by total variation and by the pretrained network.
+"""
 
 import matplotlib.pyplot as plt
 from sklearn.datasets import load_sample_image

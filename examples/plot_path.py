@@ -1,4 +1,9 @@
-"""The coefficient path and the cross-validation curve of a Lasso. Needs matplotlib."""
+"""
+A path and its cross-validation curve
+=====================================
+
+The Lasso on the diabetes data: which measurements enter as ``alpha`` falls, and where to stop.
+"""
 
 from matplotlib import pyplot as plt
 from sklearn.datasets import load_diabetes

@@ -1,5 +1,12 @@
-"""Certify an unrolled quadratic network, and compare the bound with what happens."""
+"""
+The stability of an unrolled network
+====================================
 
+The certified Lipschitz constant of a quadratic network, beside the change that two random inputs
+show. With steps that are too long there is no certificate of averagedness, and the bound explodes.
+"""
+
+import matplotlib.pyplot as plt
 import numpy as np
 
 from skvarpro.imaging import gaussian_kernel
@@ -7,10 +14,18 @@ from skvarpro.proximal import QuadraticNetwork
 
 rng = np.random.default_rng(0)
 blurred, first, second = rng.uniform(size=(3, 32, 32))
-print("step  layers  certified α  Lipschitz bound  observed")
-for step, depth in [(1.0, 3), (1.9, 3), (1.0, 40), (2.5, 40)]:
-    network = QuadraticNetwork(gaussian_kernel(1.6), (32, 32), [step] * depth, lams=0.02, mus=1e-4)
-    lipschitz, alpha = network.stability()
-    change = network(first, blurred) - network(second, blurred)
-    observed = np.linalg.norm(change) / np.linalg.norm(first - second)
-    print(f"{step:4}  {depth:6}  {alpha or np.nan:11.3f}  {lipschitz:15.3g}  {observed:8.3g}")
+depths, axes = range(1, 16), plt.subplots(figsize=(7, 4), layout="constrained")[1]
+for step in 1.0, 1.9, 2.5:
+    networks = [
+        QuadraticNetwork(gaussian_kernel(1.6), (32, 32), [step] * depth, lams=0.02, mus=1e-4)
+        for depth in depths
+    ]
+    changes = [network(first, blurred) - network(second, blurred) for network in networks]
+    bounds = [network.stability().lipschitz for network in networks]
+    (line,) = axes.semilogy(depths, bounds, label=f"Step {step}: bound")
+    observed = np.linalg.norm(changes, axis=(1, 2)) / np.linalg.norm(first - second)
+    axes.semilogy(depths, observed, "o", color=line.get_color(), label="observed")
+    print(f"Step {step}, three layers:", networks[2].stability())
+axes.set(xlabel="Layers", ylabel="Change of the output over that of the input")
+axes.legend()
+plt.show()

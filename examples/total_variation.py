@@ -1,4 +1,9 @@
-"""Denoise, inpaint and remove impulses with default settings."""
+"""
+Denoising and inpainting
+========================
+
+Total variation at default settings, on three kinds of damage.
+"""
 
 import matplotlib.pyplot as plt
 import numpy as np

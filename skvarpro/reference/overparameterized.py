@@ -66,7 +66,6 @@ def hadamard_descent(
         point = point + move
         yield Iterate((point[:-1] * point[-1]).reshape(problem.shape))
         previous, slope = slope, gradient(point)
-        if barzilai_borwein and (bend := float(np.vdot(move, change := slope - previous))) > 0:
-            step = bend / float(np.vdot(change, change))
-        elif barzilai_borwein:  # near a saddle
-            step = min(2 * step, 1.0)
+        if barzilai_borwein:
+            bend, size = np.vdot(move, slope - previous), ((slope - previous) ** 2).sum()
+            step = bend / size if min(bend, size) > 0 else min(2 * step, 1.0)  # near a saddle

@@ -18,13 +18,12 @@ def _orthogonalize(matrices: Tensor) -> Tensor:
     if matrices.shape[1] > matrices.shape[2]:
         return _orthogonalize(matrices.mT).mT * (matrices.shape[1] / matrices.shape[2]) ** 0.5
     x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
-    x = x.bfloat16() if x.is_cuda else x
     for _ in range(5):
         gram = x @ x.mT
         x = torch.baddbmm(
             x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445
         )
-    return x.float()
+    return x
 
 
 class Optimizer:
@@ -46,7 +45,7 @@ class Optimizer:
                 self.state[moment + key] = first.new_zeros((len(indices), *first.shape))
 
     @torch.no_grad()
-    def step(self, gradients: Sequence[Tensor], rate: Tensor) -> None:
+    def step(self, gradients: Sequence[Tensor], rate: float) -> None:
         """Move along gradients that are first normalised, or dropped if they overflowed."""
         stacks = [torch.stack([gradients[i] for i in group]) for group in self.groups.values()]
         norm = torch.stack([stack.norm() for stack in stacks]).norm()

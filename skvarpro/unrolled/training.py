@@ -15,9 +15,9 @@ from skvarpro._checks import check_option
 from skvarpro._progress import progress
 from skvarpro._typing import Array
 from skvarpro.unrolled.batches import Batch, Batches
+from skvarpro.unrolled.loss import loss
 from skvarpro.unrolled.network import Network
 from skvarpro.unrolled.optimizer import Optimizer
-from skvarpro.unrolled.step import Descent, loss
 from skvarpro.unrolled.weights import Weights, as_arrays, load
 
 SCHEDULES = ("end_to_end", "layerwise")
@@ -25,6 +25,7 @@ _N_VALIDATIONS = 10
 _CHECKPOINT_SECONDS = 60
 _RAMP_STEPS = 50
 _NORM_STEPS = 200
+_NOISE_WEIGHT = 0.02
 
 
 class Plan(NamedTuple):
@@ -89,10 +90,7 @@ class Training:
     ) -> None:
         self.network, self.kernel, self.batches, self.plan = network, kernel, batches, plan
         self.device = next(network.parameters()).device
-        self.validation = [
-            Batch(observation.to(self.device), sharp.to(self.device), is_open)
-            for observation, sharp, is_open in validation
-        ]
+        self.validation = validation
         self.stages = _stages(
             check_option(plan.schedule, "schedule", SCHEDULES), len(network.layers)
         )
@@ -129,7 +127,7 @@ class Training:
                 position.stage_steps += 1
                 ramp = min(1, position.stage_steps / min(_RAMP_STEPS, plan.max_steps / 10))
                 decay = min(1, (stage.end - done) / (stage.end - stage.start))
-                self.descent(next(batches), plan.learning_rate * ramp * decay)
+                self._step(next(batches), plan.learning_rate * ramp * decay)
                 position.seconds = monotonic() - started
                 if monotonic() - saved > _CHECKPOINT_SECONDS:
                     self._save()
@@ -141,6 +139,18 @@ class Training:
         self._validate()
         self._save()
         return self.best
+
+    def _loss(self, batch: Batch) -> torch.Tensor:
+        stage = self.stages[self.position.stage]
+        batch = Batch(batch.observation.to(self.device), batch.sharp.to(self.device), batch.is_open)
+        depth = stage.first + 1 if stage.is_single else None
+        return loss(self.network, batch, depth, self.batches.is_simulated)
+
+    @torch.enable_grad()
+    def _step(self, batch: Batch, rate: float) -> None:
+        restoration, noise = self._loss(batch)
+        total = restoration + _NOISE_WEIGHT * noise
+        self.optimizer.step(torch.autograd.grad(total, self.optimizer.parameters), rate)
 
     def _done(self) -> float:
         position, plan = self.position, self.plan
@@ -156,22 +166,19 @@ class Training:
 
     def _prepare_stage(self) -> None:
         network, stage = self.network, self.stages[self.position.stage]
-        is_simulated, depth = (
-            self.batches.is_simulated,
-            stage.first + 1 if stage.is_single else None,
-        )
+        is_simulated = self.batches.is_simulated
         network.requires_grad_(not stage.is_single)
         for index, layer in enumerate(network.layers):
-            layer.requires_grad_(index == stage.first or (index > stage.first and not depth))
+            layer.requires_grad_(
+                index == stage.first or (index > stage.first and not stage.is_single)
+            )
         # The noise estimate learns from the true noise alone.
         parameters = [
             parameter
             for name, parameter in network.named_parameters()
             if parameter.requires_grad and (is_simulated or not name.startswith("noise_estimator"))
         ]
-        self.descent = Descent(
-            lambda batch: loss(network, batch, depth, is_simulated), Optimizer(parameters)
-        )
+        self.optimizer = Optimizer(parameters)
         self._enter_training_mode()
 
     def _enter_training_mode(self) -> None:
@@ -179,13 +186,12 @@ class Training:
         for module in self.network.train().modules():
             if getattr(module, "num_batches_tracked", 0) >= _NORM_STEPS:
                 module.eval()
-        self.descent.expect([module.training for module in self.network.modules()])
 
     def _validate(self) -> None:
         position = self.position
         self.network.eval()
         with torch.no_grad():
-            losses = [float(self.descent.objective(batch)[0]) for batch in self.validation]
+            losses = [float(self._loss(batch)[0]) for batch in self.validation]
         self._enter_training_mode()
         value = float(np.mean(losses)) if losses else np.nan
         position.validations.append((position.steps, value))
@@ -194,7 +200,7 @@ class Training:
             position.best_loss, self.best = value, Weights.of(self.network, self.kernel)
 
     def _state(self) -> dict[str, torch.Tensor]:
-        return self.network.state_dict() | self.descent.optimizer.state
+        return self.network.state_dict() | self.optimizer.state
 
     def _save(self) -> None:
         if path := self.plan.checkpoint:

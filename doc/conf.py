@@ -1,0 +1,28 @@
+"""Build the manual with `sphinx-build -W doc build/html`."""
+
+import skvarpro
+
+project, release = "skvarpro", skvarpro.__version__
+extensions = [
+    "myst_parser",
+    "numpydoc",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.autosummary",
+    "sphinx_gallery.gen_gallery",
+]
+html_theme, html_title, html_show_copyright = "furo", "skvarpro", False
+default_role, myst_heading_anchors = "py:obj", 3
+autodoc_typehints = "none"
+autodoc_member_order = "bysource"
+templates_path = ["templates"]
+exclude_patterns = ["templates"]
+numpydoc_show_class_members = False
+sphinx_gallery_conf = {
+    "examples_dirs": "../examples",
+    "gallery_dirs": "gallery",
+    "filename_pattern": ".",
+    "ignore_pattern": r"(lasso|school)\.py",  # these print text, and one needs a data file
+    "download_all_examples": False,
+    "write_computation_times": False,
+    "within_subsection_order": "ExampleTitleSortKey",
+}
