@@ -12,7 +12,6 @@ from pathlib import Path
 from time import process_time
 from typing import NamedTuple
 
-import celer
 import numpy as np
 from matplotlib.figure import Figure
 from scipy import sparse
@@ -23,17 +22,24 @@ import skvarpro
 from benchmarks import datasets, suites
 from benchmarks.analysis.restoration import noisy, objective
 from benchmarks.case import Case
-from benchmarks.contenders import trace_norm, trace_norm_irls
+from benchmarks.contenders import lasso_path, multi_task, trace_norm, trace_norm_irls
 from benchmarks.tables import duration
 from skvarpro import reference
 from skvarpro.imaging import tv_restore
+from skvarpro.solvers import Settings
+from skvarpro.solvers.lbfgs import minimize_bilevel
+from skvarpro.solvers.trace.regression import minimize_factor
 from skvarpro.transport import mesh_edges, wasserstein1
 
 TOLERANCES = [{"tol": 10.0**-digits} for digits in (1, 2, 3, 4, 6, 8)]
-STEPS = [{"tol": 1e-9, "max_iter": count} for count in (3, 6, 12, 25, 50, 100, 300, 1000, 3000)]
+STEPS = [
+    {"tol": 1e-9, "max_iter": count} for count in (3, 6, 12, 25, 50, 100, 200, 400, 1000, 3000)
+]
+# Without the exact step with which `solver="lbfgs"` finishes on the regressions.
+ALONE = "L-BFGS alone"
 COLORS = {"auto": "C3", "lbfgs": "C0", "celer": "C7", "FISTA": "C2", "ISTA": "C8", "IRLS": "C4"}
 COLORS |= {"ADMM": "C1", "primal-dual": "C9", "Hadamard BB": "C5", "alternating": "C6"}
-COLORS |= {"mirror": "black"}
+COLORS |= {"mirror": "black", ALONE: "navy"}
 
 
 class Panel(NamedTuple):
@@ -93,19 +99,27 @@ def tuned(method, make, judge, values, seconds):
     return curve
 
 
+def _problem(model, X, y):
+    return model._problems(model._prepare(X, y, None), 1000)[0]
+
+
 def lasso_panel(title, X, y, alpha, limit):
     case, is_single = Case("", "", X, y, np.array([alpha]), intercept=False), y.ndim == 1
     ours = skvarpro.VarProLasso if is_single else skvarpro.VarProMultiTaskLasso
-    peer = celer.Lasso if is_single else celer.MultiTaskLasso
+    peer = (lasso_path if is_single else multi_task).celer
     problem = partial(reference.LassoProblem, X, y, alpha * len(y))
 
-    def fit(kind, **options):
-        return kind(alpha, fit_intercept=False, **options).fit(X, y).coef_
+    def fit(**options):
+        return ours(alpha, fit_intercept=False, **options).fit(X, y).coef_
+
+    def alone(tol, max_iter):
+        whole = _problem(ours(fit_intercept=False), X, y).problem.restrict(np.arange(X.shape[1]))
+        return minimize_bilevel(whole, whole.zeros(), alpha * len(y), tol, max_iter, "auto")[0]
 
     def judge(x):
         return case.objectives([x])[0]
 
-    size = np.abs(fit(ours)).max()
+    size = np.abs(fit()).max()
     methods = {
         "ISTA": reference.ista,
         "FISTA": reference.fista,
@@ -119,8 +133,8 @@ def lasso_panel(title, X, y, alpha, limit):
         name: iterated(lambda method=method: method(problem())) for name, method in methods.items()
     }
     curves["ADMM"] = tuned(reference.admm, problem, judge, np.array([1, 10, 100]) / size, limit / 4)
-    curves["celer"] = refitted(partial(fit, peer))
-    return Panel(title, judge, both_solvers(partial(fit, ours), STEPS) | curves, limit)
+    curves["celer"] = refitted(lambda **stop: peer(case, **stop)[0])
+    return Panel(title, judge, both_solvers(fit) | {ALONE: refitted(alone, STEPS)} | curves, limit)
 
 
 def lasso(folder):
@@ -168,17 +182,26 @@ def transport(folder):
     yield transport_panel("Cortex mesh", *mesh_edges(mesh["vertices"], mesh["faces"]))
 
 
-def multi_task(folder):
+def task_panel(title, case):
+    def alone(**stop):
+        model = skvarpro.TraceNormMultiTask(task_column=None if case.y.ndim == 2 else -1)
+        data = _problem(model, case.X, case.y).tasks
+        coef = minimize_factor(data, case.alpha * len(case.y), Settings(**stop))[0]
+        return np.matmul(*data.from_solver(coef, np.eye(coef.shape[1])))
+
+    curves = both_solvers(lambda **options: trace_norm.ours(case, **options)[0]) | {
+        ALONE: refitted(alone, STEPS),
+        "ISTA": iterated(lambda: reference.ista(trace_norm.TraceProblem(case))),
+        "FISTA": iterated(lambda: reference.fista(trace_norm.TraceProblem(case))),
+        "IRLS": refitted(lambda **stop: trace_norm_irls.irls(case, **stop)[0]),
+    }
+    return Panel(title, lambda x: case.objectives([x])[0], curves, 1)
+
+
+def tasks(folder):
     for name in "school", "parkinsons", "sarcos":
         case = suites.trace_cases(name, *datasets.load(name, folder, "rows"))[2]
-        curves = both_solvers(
-            lambda case=case, **options: trace_norm.ours(case, **options)[0], STEPS
-        )
-        for label in "ISTA", "FISTA":
-            method = getattr(reference, label.lower())
-            curves[label] = iterated(lambda m=method, case=case: m(trace_norm.TraceProblem(case)))
-        curves["IRLS"] = refitted(lambda case=case, **stop: trace_norm_irls.irls(case, **stop)[0])
-        yield Panel(f"{name}, 1/100", lambda x, case=case: case.objectives([x])[0], curves, 1)
+        yield task_panel(f"{name}, {case.label}", case)
 
 
 def image_panel(title, y, lam):
@@ -221,7 +244,7 @@ def draw(panel, axes):
 
 
 def main():
-    figures = {make.__name__: make for make in (lasso, meg, transport, multi_task, images)}
+    figures = {make.__name__: make for make in (lasso, meg, transport, tasks, images)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder with the real data")
     parser.add_argument("--only", nargs="+", choices=figures, default=figures)
@@ -241,7 +264,7 @@ def main():
                 print(f"| {' | '.join(row)} |", flush=True)
         figure.supylabel("Relative error of the objective", fontsize="medium")
         figure.legend(*grid[0].get_legend_handles_labels(), loc="outside right center")
-        figure.savefig(arguments.out / f"convergence-{name.replace('_', '-')}.png", dpi=90)
+        figure.savefig(arguments.out / f"convergence-{name}.png", dpi=90)
         print()
 
 

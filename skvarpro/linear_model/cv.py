@@ -74,6 +74,11 @@ class PenalizedModelCV(LinearModel):
             check_option(self.rule, "rule", ("min", "1se")),
         )
         check_n_jobs(self.n_jobs)
+        if params and not get_config()["enable_metadata_routing"]:
+            raise ValueError(
+                "Passing extra keyword arguments to fit is only supported if"
+                f" enable_metadata_routing=True is set with sklearn.set_config, got {list(params)}."
+            )
         check_inert(self)
         names = self.get_params(deep=False).keys() & self._model().get_params().keys()
         shared = {name: getattr(self, name) for name in names}
@@ -145,11 +150,6 @@ class PenalizedModelCV(LinearModel):
             if get_routing_for_object(splitter).consumes("split", ["sample_weight"]):
                 params["sample_weight"] = sample_weight
             params = process_routing(self, "fit", **params).splitter.split
-        elif params:
-            raise ValueError(
-                "Passing extra keyword arguments to fit is only supported if"
-                f" enable_metadata_routing=True is set with sklearn.set_config, got {list(params)}."
-            )
         is_abstract = isinstance(inputs.X, (Chunks, LinearOperator))
         return splitter.split(np.empty((len(y), 0)) if is_abstract else X, y, **params)
 
