@@ -69,11 +69,12 @@ def iterated(make):
 
 def refitted(fit, stops=TOLERANCES):
     def curve(limit):
+        fit(**stops[0])  # compiles
         for stop in stops:
-            for _ in range(2):  # the first may compile
+            for _ in range(2):
                 start = process_time()
                 x, seconds = fit(**stop), process_time() - start
-                if seconds > limit / 2:
+                if seconds > limit / 5:
                     break
             yield seconds, x
             if seconds > limit:
@@ -193,7 +194,7 @@ def task_panel(title, case):
         ALONE: refitted(alone, STEPS),
         "ISTA": iterated(lambda: reference.ista(trace_norm.TraceProblem(case))),
         "FISTA": iterated(lambda: reference.fista(trace_norm.TraceProblem(case))),
-        "IRLS": refitted(lambda **stop: trace_norm_irls.irls(case, **stop)[0]),
+        "IRLS": refitted(lambda **stop: trace_norm_irls.irls(case, **stop)[0], TOLERANCES[:5]),
     }
     return Panel(title, lambda x: case.objectives([x])[0], curves, 1)
 
@@ -206,7 +207,7 @@ def tasks(folder):
 
 def image_panel(title, y, lam):
     judge, problem = partial(objective, y=y, alpha=lam), partial(reference.TVProblem, y, lam)
-    curves = both_solvers(partial(tv_restore, y, lam, channel_axis=0), STEPS[1:])
+    curves = both_solvers(partial(tv_restore, y, lam, channel_axis=0), STEPS)
     curves["auto"] = refitted(partial(tv_restore, y, lam, channel_axis=0), TOLERANCES[:5])
     curves["ADMM"] = tuned(reference.admm, problem, judge, [3, 30], 2)
     curves["primal-dual"] = tuned(reference.primal_dual, problem, judge, [0.01, 0.05], 2)

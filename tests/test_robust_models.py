@@ -342,3 +342,8 @@ def test_paths_that_do_not_exist():
         regularization_path(BasisPursuit(), *regression(10, 20))
     with pytest.raises(ValueError, match=r"alphas must be a list of values when .* q > 1"):
         regularization_path(LqRegression(q=1.5), *regression(10, 20))
+
+
+def test_an_exact_fit_on_more_columns_than_samples_keeps_its_dual_off_the_free_ones():
+    model, reference = robust_problem("root", 198)
+    reference.check(model)

@@ -101,6 +101,26 @@ def add_narrow_gram(
 
 
 @kernel
+def add_column_moments(
+    X: Array, rows: Array, weights: Array, shifts: Array, sums: Array, squares: Array
+) -> None:
+    """Add the weighted sums of the shifted columns of `X[rows]`, and of their squares."""
+    by_rows = X.strides[0] > X.strides[1]
+    for i in range(rows.size if by_rows else 0):
+        row, weight = np.uintp(rows[i]), weights[i]
+        for j in range(shifts.size):
+            value = X[row, j] - shifts[j]
+            sums[j] += weight * value
+            squares[j] += weight * value * value
+    for j in range(0 if by_rows else shifts.size):
+        total = square = 0.0
+        for i in range(rows.size):
+            value = X[np.uintp(rows[i]), j] - shifts[j]
+            total, square = total + weights[i] * value, square + weights[i] * value * value
+        sums[j], squares[j] = sums[j] + total, squares[j] + square
+
+
+@kernel
 def copy_submatrix(matrix: Array, indices: Array, out: Array) -> None:
     """Copy `matrix[indices][:, indices]` to the leading block of `out`."""
     for i in range(indices.size):

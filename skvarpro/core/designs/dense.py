@@ -6,7 +6,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import assert_all_finite
 
-from skvarpro._kernels.dense import add_gram, add_narrow_gram, gather, mirror, subtract_outer
+from skvarpro._kernels.dense import (
+    add_column_moments,
+    add_gram,
+    add_narrow_gram,
+    gather,
+    mirror,
+    subtract_outer,
+)
 from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.designs.base import Columns, Design
@@ -125,10 +132,7 @@ class DenseDesign(Design):
 
     def _squared_norms(self) -> Array:
         squares, sums = np.zeros((2, self.n_features))
-        height = max(16, BLOCK_ENTRIES // self.n_features)
-        for part, block in self._blocks(np.arange(self.n_samples), height):
-            squares += np.einsum("ij,ij->j", block, block)
-            sums += matmul(self.roots[part], block)
+        add_column_moments(self.X, self.rows, self.roots**2, self._shift, sums, squares)
         return squares - sums**2 / self.n_samples
 
     def moments(self, target: Array, subset: Array | None = None) -> Moments:

@@ -7,6 +7,7 @@ import numpy as np
 from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.designs import Columns
+from skvarpro.core.designs.dense import DenseColumns
 from skvarpro.core.linalg import Cholesky, dot, gram_of_rows, matmul
 from skvarpro.core.logistic.loss import Evaluation, LogLoss
 from skvarpro.core.logistic.slots import Slots
@@ -91,7 +92,14 @@ class Curvature:
         """Return `R` times the columns of these slots, projected off the intercepts."""
         columns = slots.columns.for_many_products()
         if not self.is_binary or columns.storage is None:
-            return CurvedColumns(slots, self)
+            curved = CurvedColumns(slots, self)
+            # Unless they are so few that their Gram matrix is smaller, they are best stored.
+            is_wide = curved.n_samples < 3 * curved.size and curved.fits_densely
+            return (
+                DenseColumns(curved.to_rows())
+                if is_wide and isinstance(columns, DenseColumns)
+                else curved
+            )
         return columns.scaled(self.factors, unit=self._unit[0] if self.has_intercept else None)
 
     def gram(self, slots: Slots) -> Array:
@@ -143,7 +151,14 @@ class CurvedColumns(Columns):
         return type(self)(self.slots.select(positions), self.curvature)
 
     def to_rows(self) -> Array:
-        return self.predict(np.eye(self.size))
+        slots, curvature = self.slots, self.curvature
+        rows = slots.columns.to_rows()[:, None]
+        if slots.n_rows == 1:
+            rows = rows * curvature.factors
+        else:
+            units = curvature.root(np.eye(slots.n_rows)[..., None] + 0 * curvature.roots)
+            rows = rows[slots.positions] * units[slots.rows]
+        return curvature.project(rows)[0].reshape(self.size, self.n_samples)
 
     def complete_gram(self, gram: Array, known: int) -> None:
         if self.slots.columns.storage or self.slots.columns.fits_densely:

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.designs import Columns, Design
 from skvarpro.core.least_squares import NO_INDICES
@@ -50,8 +51,15 @@ class Slots:
         if self.n_rows == 1:
             return coef[..., None, :]
         matrix = np.zeros((*coef.shape[:-1], self.n_rows, self.features.size))
-        np.add.at(matrix.T, (self.positions, self.rows), coef.T)
+        if self._has_repeats:
+            np.add.at(matrix.T, (self.positions, self.rows), coef.T)
+        else:
+            matrix[..., self.rows, self.positions] = coef
         return matrix
+
+    @lazy
+    def _has_repeats(self) -> bool:
+        return np.unique(self.numbers).size < self.numbers.size
 
     def predict(self, coef: Array) -> Array:
         """Return the scores of `coef`."""

@@ -165,6 +165,8 @@ class ParetoSearch(ABC):
         for slots in (pinned, np.union1d(pinned, np.flatnonzero(np.atleast_2d(coef).any(axis=0)))):
             if slots.size:
                 dual = data.columns.select(slots).adjust(dual, optimal[..., slots])
+            if 0 < pinned.size < slots.size:  # so many conditions may hold only roughly
+                dual = data.columns.select(pinned).adjust(dual, np.zeros(1))
             correlation, length = data.correlate_whole(dual), sqrt(dot(dual, dual))
             score = float(self.problem.penalty.scores(correlation).max())
             pulls = correlation[..., data.indices[bounded]]
