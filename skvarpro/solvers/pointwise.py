@@ -59,7 +59,7 @@ class PointwiseRegression(DesignRegression):
                 start, used = minimize_two_variable(
                     problem, self.loss, strength, self.exponent, settings
                 )
-            points = (
+            points: list[Estimate] = (
                 self._run_ahead(method, strengths[index - 1], strengths[index:]) if method else []
             )
             results = [converge([(point, 1)], settings, self.unit) for point in points]
