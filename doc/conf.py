@@ -1,5 +1,7 @@
 """Build the manual with `sphinx-build -W doc build/html`."""
 
+import re
+
 import skvarpro
 
 project, release = "skvarpro", skvarpro.__version__
@@ -26,3 +28,13 @@ sphinx_gallery_conf = {
     "write_computation_times": False,
     "within_subsection_order": "ExampleTitleSortKey",
 }
+
+
+def drop_foreign_links(app, what, name, obj, options, lines):
+    """Inherited docstrings refer to scikit-learn's own manual."""
+    text = re.sub(r":(?:ref|term):`([^`<]*?)\s*(?:<[^>]*>)?`", r"\1", "\n".join(lines))
+    lines[:] = text.split("\n")
+
+
+def setup(app):
+    app.connect("autodoc-process-docstring", drop_foreign_links)

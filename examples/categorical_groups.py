@@ -15,7 +15,7 @@ from skvarpro import VarProGroupLassoCV, VarProLassoCV
 
 rng = np.random.default_rng(0)
 answers, effects = rng.integers(6, size=(300, 12)), rng.standard_normal((3, 6))
-y = effects[[0, 1, 2], answers[:, [1, 4, 8]]].sum(axis=1) + 1.5 * rng.standard_normal(300)
+y = effects[[0, 1, 2], answers[:, [1, 4, 8]]].sum(axis=1) + 0.7 * rng.standard_normal(300)
 
 models = {
     "Lasso": VarProLassoCV(rule="1se"),

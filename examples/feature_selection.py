@@ -28,8 +28,8 @@ for label, steps in ("All columns", []), ("Selected columns", [selector]):
     print(f"{label}: accuracy {pipeline.fit(X_train, y_train).score(X_test, y_test):.2f}")
 
 coef = selector.estimator_.coef_[0]
-largest = np.argsort(np.abs(coef))[-12:]
+largest = np.argsort(np.abs(coef))[-np.count_nonzero(coef) :]
 axes = plt.subplots(figsize=(7, 4), layout="constrained")[1]
 axes.barh(names[largest], coef[largest], color=np.where(largest < 30, "C0", "0.6"))
-axes.set(xlabel="Coefficient", title=f"The largest of {np.count_nonzero(coef)} that are not zero")
+axes.set(xlabel="Coefficient", title=f"The {largest.size} columns kept, of 1030")
 plt.show()

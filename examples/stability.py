@@ -2,8 +2,8 @@
 The stability of an unrolled network
 ====================================
 
-The certified Lipschitz constant of a quadratic network, beside the change that two random inputs
-show. With steps that are too long there is no certificate of averagedness, and the bound explodes.
+The certified Lipschitz constant of a quadratic network, beside the change that a small disturbance
+causes. With steps that are too long there is no certificate, and the disturbance grows.
 """
 
 import matplotlib.pyplot as plt
@@ -13,7 +13,8 @@ from skvarpro.imaging import gaussian_kernel
 from skvarpro.proximal import QuadraticNetwork
 
 rng = np.random.default_rng(0)
-blurred, first, second = rng.uniform(size=(3, 32, 32))
+blurred = first = np.full((32, 32), 0.5)
+second = first + 1e-6 * rng.uniform(-0.5, 1, first.shape)
 depths, axes = range(1, 16), plt.subplots(figsize=(7, 4), layout="constrained")[1]
 for step in 1.0, 1.9, 2.5:
     networks = [

@@ -147,11 +147,11 @@ _PARTS = {
             The intercepts ``b``.
         rank_ : int
             The exact rank of ``coef_``.
-        components_ : ndarray of shape (rank_, n_features)
+        components_ : ndarray of shape (rank, n_features)
             The shared features: the right singular vectors of ``coef_``.
-        loadings_ : ndarray of shape (n_tasks, rank_)
+        loadings_ : ndarray of shape (n_tasks, rank)
             Each task's coefficients on them.
-        singular_values_ : ndarray of shape (rank_,)
+        singular_values_ : ndarray of shape (rank,)
             Those of ``coef_``, in decreasing order.
         """,
     "fitted": """
@@ -161,7 +161,7 @@ _PARTS = {
             The number of iterations, as ``max_iter`` counts them.
         n_features_in_ : int
             The number of features seen in ``fit``.
-        feature_names_in_ : ndarray of shape (n_features_in_,)
+        feature_names_in_ : ndarray of shape (n_features,)
             Their names, if ``X`` had string column names.
         """,
 }

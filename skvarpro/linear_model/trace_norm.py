@@ -87,7 +87,7 @@ class _LowRankPredictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Linea
 
         Returns
         -------
-        ndarray of shape (n_samples, rank_)
+        ndarray of shape (n_samples, rank)
             The features on which each task is linear, with the coefficients ``loadings_``.
         """
         check_is_fitted(self)

@@ -164,6 +164,8 @@ class SparseDesign(Design):
 
     def _raw_columns(self, indices: Array) -> Any:
         """Return columns of `X[rows]` as the rows of a new CSR matrix."""
+        if not indices.size:
+            return sparse.csr_array((0, self.n_samples), dtype=np.float64)
         self._n_takes += 1
         if self._n_takes == _SCANS_PER_CONVERSION:
             self._by_feature = self._by_feature.tocsr()
