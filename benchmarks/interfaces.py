@@ -90,7 +90,7 @@ if __name__ == "__main__":
         for model in (clone(model) for model in MODELS if arguments.only in repr(model)):
             label = type(model).__name__ + "+groups" * bool(getattr(model, "groups", None))
             times = {
-                name: timed(call, budget=0.3)[1]
+                name: timed(call, budget=1)[1]
                 for name, call in calls(model, *problem(model, *shape))
             }
             rows[label] = {name: f"{seconds / times['fit']:.1f}" for name, seconds in times.items()}

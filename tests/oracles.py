@@ -31,7 +31,10 @@ def regression(n, p, seed=0, n_targets=None, noise=0.3, density=0.6):
 def solve_conic(objective, constraints=()):
     """Return the least value of a cvxpy expression."""
     problem = cp.Problem(cp.Minimize(objective), list(constraints))
-    problem.solve(solver="CLARABEL", tol_gap_abs=1e-11, tol_gap_rel=1e-10, tol_feas=1e-10)
+    try:
+        problem.solve(solver="CLARABEL", tol_gap_abs=1e-11, tol_gap_rel=1e-10, tol_feas=1e-10)
+    except cp.SolverError:  # so tight a tolerance is sometimes beyond it
+        problem.solve(solver="CLARABEL", tol_gap_abs=1e-9, tol_gap_rel=1e-9, tol_feas=1e-8)
     return problem.value
 
 

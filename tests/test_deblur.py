@@ -91,7 +91,8 @@ def test_any_size_works_and_the_layers_can_be_read(architecture, n_layers, bound
     iterates, *parameters = model.trace(image)
     assert iterates.shape == (n_layers, *model.predict(image).shape) == (n_layers, 15, 22, 3)
     assert np.shape(parameters) == (3, n_layers)
-    assert np.min(parameters) > 0
+    assert np.min(parameters) >= 0  # a barrier that is off underflows
+    assert np.min(np.max(parameters, axis=1)) > 0
     if architecture == "fast":
         assert_allclose(iterates[-1], model.predict(image), atol=1e-6)
 

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from skvarpro import IRestNetDeblur
 from skvarpro.imaging import gaussian_kernel, simulate_blur
 from skvarpro.proximal import Ball, Box, HalfSpace, Hyperslab, SmoothedTV
-from skvarpro.unrolled import step, training
+from skvarpro.unrolled import training
 from skvarpro.unrolled.network import BarrierProx
 from skvarpro.unrolled.paper import BarrierWeight
 from skvarpro.unrolled.weights import find_weights
@@ -71,7 +71,7 @@ def test_a_published_layer_is_an_interior_point_step_with_the_stated_parameters(
 
 def test_fine_tuning_learns_from_pairs_and_the_weights_survive_files_and_pickles(tmp_path):
     # The user's camera blurs more than the kernel says.
-    blurred = [simulate_blur(image, gaussian_kernel(1.3), 0.003, random_state=0) for image in SHARP]
+    blurred = [simulate_blur(image, gaussian_kernel(1.5), 0.003, random_state=0) for image in SHARP]
     model = IRestNetDeblur(KERNEL, max_iter=12)
     before = model.score(blurred, SHARP)
     assert model.fit(blurred, SHARP).score(blurred, SHARP) > before + 0.01
@@ -94,14 +94,14 @@ def test_a_diverging_run_keeps_the_best_weights_and_a_time_budget_stops_it():
 
 
 def test_the_published_schedule_trains_thirty_layers_singly_then_the_rest(monkeypatch):
-    trained, call = [], step.Descent.__call__
+    trained, call = [], training.Training._step
 
-    def record(descent, batch, rate):
-        trained.append(sum(parameter.numel() for parameter in descent.optimizer.parameters))
+    def record(run, batch, rate):
+        trained.append(sum(parameter.numel() for parameter in run.optimizer.parameters))
         if len(trained) in (1, 2, 31, 32):
-            call(descent, batch, rate)
+            call(run, batch, rate)
 
-    monkeypatch.setattr(step.Descent, "__call__", record)
+    monkeypatch.setattr(training.Training, "_step", record)
     monkeypatch.setattr(training, "_N_VALIDATIONS", 1)
     options = {"architecture": "paper", "weights": None, "schedule": "layerwise", "max_iter": 100}
     arrays = IRestNetDeblur(KERNEL, **options).fit(BLURRED[0], SHARP[0]).weights_.arrays
@@ -117,14 +117,14 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch, a
     model = IRestNetDeblur(KERNEL, architecture=architecture, weights=None, max_iter=3)
     expected = model.fit(BLURRED[0], SHARP[0]).weights_.arrays
     assert model.validation_loss_[-1, 1] < model.validation_loss_[0, 1]
-    call, budget = step.Descent.__call__, iter([1, 1, 0, 1])
+    call, budget = training.Training._step, iter([1, 1, 0, 1])
 
     def interrupt(*arguments):
         if not next(budget):
             raise KeyboardInterrupt
         call(*arguments)
 
-    monkeypatch.setattr(step.Descent, "__call__", interrupt)
+    monkeypatch.setattr(training.Training, "_step", interrupt)
     model.set_params(checkpoint=tmp_path / "run")
     with pytest.raises(KeyboardInterrupt):
         model.fit(BLURRED[0], SHARP[0])

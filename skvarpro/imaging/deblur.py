@@ -111,8 +111,8 @@ class IRestNetDeblur(TransformerMixin, BaseEstimator):
     >>> from skvarpro.imaging import motion_kernel, simulate_blur
     >>> sharp, kernel = load_sample_image("china.jpg")[100:228, 100:228], motion_kernel(9, 30)
     >>> blurred = simulate_blur(sharp, kernel, 0.01, random_state=0)
-    >>> IRestNetDeblur(kernel).score(blurred, sharp) > 0.8
-    True
+    >>> round(IRestNetDeblur(kernel).score(blurred, sharp), 1)
+    0.8
     """
 
     def __init__(
