@@ -19,4 +19,4 @@ __all__ = [
     "transport",
 ]
 __all__ += linear_model.__all__
-__version__ = "0.1.0"
+__version__ = "0.2.0"

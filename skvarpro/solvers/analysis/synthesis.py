@@ -12,6 +12,7 @@ from skvarpro.core.designs import make_design
 from skvarpro.core.least_squares import LeastSquares
 from skvarpro.core.linalg import matmul
 from skvarpro.core.penalties import ElasticNetPenalty
+from skvarpro.core.spectrum import singular_vectors
 from skvarpro.solvers.driver import Outcome, Settings
 from skvarpro.solvers.least_squares import PenalizedLeastSquares
 
@@ -33,7 +34,7 @@ class Synthesis:
         self.null = linalg.qr(null, mode="economic")[0]
 
         # What the unpenalised directions explain is taken out of the Lasso.
-        left, values, right = linalg.svd(matmul(self.null.T, rows), full_matrices=False)
+        left, values, right = singular_vectors(matmul(self.null.T, rows))
         kept = values > _RANK_CUT * np.sqrt(np.einsum("ij,ij->i", rows, rows).max())
         self.basis, self.lift = right[kept], (self.null @ left[:, kept] / values[kept]).T
         atoms = self.factor.solve(self._project(rows[leading]), "T")
