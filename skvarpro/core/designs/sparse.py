@@ -114,7 +114,7 @@ class SparseColumns(Columns):
         return min(self._dense_gram_cost(known), self._sparse_gram_cost(known))
 
     def _dense_gram_cost(self, known: int) -> float:
-        return self.n_samples * (FLOP * (self.size**2 - known**2) + 2 * self.size)
+        return self.n_samples * (FLOP * (self.size**2 - known**2) + 4 * self.size)
 
     def _sparse_gram_cost(self, known: int) -> float:
         total, old = float(self.vectors.nnz), float(self.vectors.indptr[known])
