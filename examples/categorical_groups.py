@@ -3,7 +3,7 @@ Groups from categorical columns
 ===============================
 
 One-hot encoding turns a column into several. The group Lasso keeps or drops them together, so the
-model names the questions that matter. A callable finds the groups from the encoder's names.
+questions that matter stand out whole. A callable finds the groups from the encoder's names.
 """
 
 import matplotlib.pyplot as plt
