@@ -4,13 +4,13 @@ import argparse
 import multiprocessing
 import resource
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
 from scipy.fft import dct, idct
 from scipy.sparse.linalg import LinearOperator
 
 from benchmarks import datasets
+from benchmarks.tables import clocked
 from skvarpro import BasisPursuit, MultiTaskSqrtLasso, TraceNormMultiTask, alpha_max
 
 
@@ -29,11 +29,6 @@ def subsampled_dct(size, n_active):
     return LinearOperator(shape, lambda x: dct(x.ravel(), norm="ortho")[rows], adjoint), signal
 
 
-def _timed(function, *arguments, **options):
-    start = perf_counter()
-    return function(*arguments, **options), perf_counter() - start
-
-
 def recover(folder):
     from spgl1 import spg_bp
 
@@ -42,11 +37,11 @@ def recover(folder):
     for n_active in (1000, 4000):
         A, signal = subsampled_dct(2**18, n_active)
         y, norm = A @ signal, np.abs(signal).sum()
-        model, seconds = _timed(BasisPursuit().fit, A, y)
+        model, seconds = clocked(BasisPursuit().fit, A, y)
         error = np.abs(model.coef_ - signal).max()
         yield f"{n_active} non-zeros: {seconds:.2f} s, error {error:.0e}"
         for tol in 10.0 ** -np.arange(3, 10):
-            (coef, *_), seconds = _timed(spg_bp, A, y, opt_tol=tol, bp_tol=min(tol, 1e-6))
+            (coef, *_), seconds = clocked(spg_bp, A, y, opt_tol=tol, bp_tol=min(tol, 1e-6))
             miss = np.linalg.norm(A @ coef - y) / np.linalg.norm(y)
             if max(miss, np.abs(coef).sum() / norm - 1) <= 1e-6:
                 break
@@ -57,7 +52,7 @@ def _fits(model, X, y, divisors, describe):
     model.fit(X[:60], y[:60])  # compiles
     top = alpha_max(model, X, y)
     for divisor in divisors:
-        seconds = _timed(model.set_params(alpha=top / divisor).fit, X, y)[1]
+        seconds = clocked(model.set_params(alpha=top / divisor).fit, X, y)[1]
         yield f"1/{divisor}: {seconds:.1f} s, {describe(model)}"
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from benchmarks.contenders import OURS
+from benchmarks.tables import duration
 
 
 def speedups(rows):
@@ -25,17 +26,13 @@ def _markdown(cells, columns):
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _duration(seconds):
-    return f"{seconds * 1e3:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
-
-
 def speedup_table(rows):
     """Return the speed-ups in Markdown, with our time and the fastest peer's name."""
     cases = speedups(rows)
     cases["text"] = [
-        f"> {case.ratio:.1f}× ({_duration(case.seconds)})"
+        f"> {case.ratio:.1f}× ({duration(case.seconds)})"
         if case.timed_out_peer
-        else f"{case.ratio:.1f}× {case.contender_peer} ({_duration(case.seconds)})"
+        else f"{case.ratio:.1f}× {case.contender_peer} ({duration(case.seconds)})"
         for case in cases.itertuples()
     ]
     summary = f"Geometric mean {np.exp(np.log(cases.ratio).mean()):.1f}×"
@@ -49,7 +46,7 @@ def time_table(rows):
     """Return every contender's time in Markdown, with the error that it reached."""
     text = [
         ("> " if row.timed_out else "")
-        + _duration(row.seconds)
+        + duration(row.seconds)
         + ("" if pd.isna(row.error) else f", {row.error:.0e}")
         for row in rows.itertuples()
     ]

@@ -2,12 +2,12 @@
 
 import argparse
 import resource
-from time import perf_counter
 
 import dask
 import dask.array as da
 import numpy as np
 
+from benchmarks.tables import clocked
 from skvarpro import VarProLassoCV
 
 
@@ -19,11 +19,6 @@ def problem(n_samples, n_features=200):
     return X, X @ truth + rng.standard_normal(n_samples, chunks=50_000), truth
 
 
-def seconds(function):
-    start = perf_counter()
-    return function(), perf_counter() - start
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=20_000_000)
@@ -32,9 +27,9 @@ if __name__ == "__main__":
     dask.config.set(num_workers=arguments.workers)
     VarProLassoCV().fit(*problem(1000)[:2])  # compiles
     X, y, truth = problem(arguments.samples)
-    model, fitting = seconds(lambda: VarProLassoCV().fit(X, y))
+    model, fitting = clocked(VarProLassoCV().fit, X, y)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    _, product = seconds((X.T @ X).compute)
+    _, product = clocked((X.T @ X).compute)
     print(f"Dask's X.T @ X: {product:.1f} s")
     print(f"Fit: {fitting:.1f} s, {fitting / product:.2f} times that; peak {peak:.2f} GB")
     print(f"Largest error of a coefficient: {np.abs(model.coef_ - truth).max():.0e}")

@@ -2,7 +2,7 @@
 
 import argparse
 from pathlib import Path
-from time import process_time
+from time import perf_counter, process_time
 
 
 def timed(function, repeats=3, budget=3.0):
@@ -13,6 +13,12 @@ def timed(function, repeats=3, budget=3.0):
         result = function()
         times.append(process_time() - start)
     return result, min(times)
+
+
+def clocked(function, *arguments, **options):
+    """Return the result and the wall time of one call."""
+    start = perf_counter()
+    return function(*arguments, **options), perf_counter() - start
 
 
 def duration(seconds):

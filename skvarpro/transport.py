@@ -6,11 +6,11 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from skvarpro._checks import check_count, check_number, check_option, check_real_array
+from skvarpro._checks import check_number, check_real_array
 from skvarpro._typing import Array
 from skvarpro.core.analysis.flow import FlowProblem
 from skvarpro.core.operators.differences import Gradient, check_edges, graph_operator
-from skvarpro.solvers import SOLVERS, Settings
+from skvarpro.solvers import Settings
 from skvarpro.solvers.analysis.cones import cone_iterates
 from skvarpro.solvers.analysis.lbfgs import lbfgs_iterates
 from skvarpro.solvers.analysis.simplex import exact_flow
@@ -166,11 +166,7 @@ def wasserstein1(
     a, b = _check_nonnegative(a, "a"), _check_nonnegative(b, "b")
     if a.shape != b.shape or not a.ndim:
         raise ValueError(f"a and b must be arrays of one shape, got {a.shape} and {b.shape}.")
-    settings = Settings(
-        check_number(tol, "tol"),
-        check_count(max_iter, "max_iter"),
-        check_option(solver, "solver", SOLVERS),
-    )
+    settings = Settings.checked(tol, max_iter, solver)
     if edges is not None:
         return _on_graph(a, b, edges, lengths, settings)
     if lengths is not None:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from skvarpro._checks import check_count, check_number, check_option, check_positive
+from skvarpro._checks import check_number, check_option, check_positive
 from skvarpro._typing import Array
 from skvarpro.core.analysis.restoration import Restoration
 from skvarpro.core.operators.blur import (
@@ -21,7 +21,7 @@ from skvarpro.core.operators.blur import (
 from skvarpro.core.operators.differences import Gradient
 from skvarpro.imaging.conventions import Picture, map_images, read_picture, split_images
 from skvarpro.imaging.noise import automatic_alpha
-from skvarpro.solvers import SOLVERS, Outcome, Settings
+from skvarpro.solvers import Outcome, Settings
 from skvarpro.solvers.analysis.restoration import solve_restoration
 from skvarpro.solvers.report import warn_unless_converged
 
@@ -158,11 +158,7 @@ class TVRestoration(TransformerMixin, BaseEstimator):
         return restored
 
     def _settings(self) -> Settings:
-        return Settings(
-            check_number(self.tol, "tol"),
-            check_count(self.max_iter, "max_iter"),
-            check_option(self.solver, "solver", SOLVERS),
-        )
+        return Settings.checked(self.tol, self.max_iter, self.solver)
 
     def _solve(self, image: Any) -> tuple[Restored, Outcome]:
         settings = self._settings()

@@ -8,7 +8,6 @@ from scipy.sparse import eye_array
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from skvarpro._typing import Array
-from skvarpro.core.designs import make_design
 from skvarpro.core.logistic.loss import LogLoss
 from skvarpro.linear_model.folds import Fold, Folds, Splits
 
@@ -22,16 +21,14 @@ class ClassFolds(Folds):
     whole: LogLoss
 
     def __init__(self, whole: LogLoss, labels: Array, splits: Splits) -> None:
-        self.whole, self.design, self.labels = whole, whole.design, labels
-        weights = self.design.weights
-        super().__init__(np.ones(labels.size) if weights is None else weights, splits)
+        super().__init__(whole.design, splits)
+        self.whole, self.labels = whole, labels
 
     def _training_data(self, fold: Fold) -> LogLoss:
-        design = self.design.reweighted(self.weights * self._counts(fold.train))
-        return LogLoss(design, self.labels, self.whole.n_classes)
+        return LogLoss(self._training_design(fold), self.labels, self.whole.n_classes)
 
     def _errors(self, fold: Fold, columns: Array, coefs: Array, intercepts: Array) -> Array:
-        design = make_design(self.design.X, self.weights * self._counts(fold.test))
+        design = self._test_design(fold)
         loss, held_out = LogLoss(design, self.labels, self.whole.n_classes), design.take(columns)
         errors, step = [], max(1, _MAX_SCORES // (loss.n_rows * design.n_samples))
         for start in range(0, len(coefs), step):

@@ -36,8 +36,9 @@ class Folds(ABC):
 
     whole: Any
 
-    def __init__(self, weights: Array, splits: Splits) -> None:
-        self.weights, rows = weights, np.arange(weights.size)
+    def __init__(self, design: Design, splits: Splits) -> None:
+        self.design, rows = design, np.arange(design.X.shape[0])
+        self.weights = np.ones(rows.size) if design.weights is None else design.weights
         self.folds = [Fold(_rows(rows, train), _rows(rows, test)) for train, test in splits]
         if not self.folds:
             raise ValueError("cv must give at least one split, got none.")
@@ -51,6 +52,13 @@ class Folds(ABC):
 
     def _counts(self, *parts: Array) -> Array:
         return np.bincount(np.concatenate(parts), minlength=self.weights.size)
+
+    def _training_design(self, fold: Fold) -> Design:
+        return self.design.reweighted(self.weights * self._counts(fold.train))
+
+    def _test_design(self, fold: Fold) -> Design:
+        """Return the held-out rows, neither centred nor scaled."""
+        return make_design(self.design.X, self.weights * self._counts(fold.test))
 
     @abstractmethod
     def _training_data(self, fold: Fold) -> Any:
@@ -98,8 +106,8 @@ class DesignFolds(Folds):
     """The folds of one design, judged by their mean squared errors."""
 
     def __init__(self, design: Design, y: Array, splits: Splits, n_passes: float) -> None:
-        super().__init__(np.ones(y.shape[-1]) if design.weights is None else design.weights, splits)
-        self.design, self.y, self.n_passes = design, y, n_passes
+        super().__init__(design, splits)
+        self.y, self.n_passes = y, n_passes
         with np.errstate(all="ignore"):  # X is yet to be checked
             self.total = self._share_moments()
         self.whole = LeastSquares(design, y, moments=self.total)
@@ -134,8 +142,7 @@ class DesignFolds(Folds):
                 source = reduce(add, others)  # a sum does not cancel
                 moments = source
             moments = moments if moments.is_accurate(self.design.center, source) else None
-        design = self.design.reweighted(self.weights * self._counts(fold.train))
-        return LeastSquares(design, self.y, self.n_passes, moments)
+        return LeastSquares(self._training_design(fold), self.y, self.n_passes, moments)
 
     def _errors(self, fold: Fold, columns: Array, coefs: Array, intercepts: Array) -> Array:
         if fold.held_out is not None:
@@ -144,7 +151,7 @@ class DesignFolds(Folds):
             )
             if errors is not None:
                 return errors.reshape(len(coefs), -1).mean(axis=1)
-        design = make_design(self.design.X, self.weights * self._counts(fold.test))
+        design = self._test_design(fold)
         held_out, target = design.take(columns), design.prepare(self.y)[0]
         errors, step = np.empty(len(coefs)), max(1, _MAX_PREDICTIONS // target.size)
         for start in range(0, len(coefs), step):

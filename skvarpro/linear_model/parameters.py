@@ -5,18 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from skvarpro._checks import check_count, check_flag, check_number, check_option
-from skvarpro.core.systems import LINEAR_SOLVERS
-from skvarpro.solvers import SOLVERS, Settings
+from skvarpro._checks import check_flag, check_option
+from skvarpro.solvers import Settings
 
 
 def check_settings(estimator: Any) -> Settings:
     """Return the solver settings of an estimator."""
-    return Settings(
-        check_number(estimator.tol, "tol"),
-        check_count(estimator.max_iter, "max_iter"),
-        check_option(estimator.solver, "solver", SOLVERS),
-        check_option(estimator.linear_solver, "linear_solver", LINEAR_SOLVERS),
+    return Settings.checked(
+        estimator.tol, estimator.max_iter, estimator.solver, estimator.linear_solver
     )
 
 

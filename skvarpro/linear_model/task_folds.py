@@ -3,7 +3,7 @@
 import numpy as np
 
 from skvarpro._typing import Array
-from skvarpro.core.designs import Design, make_design
+from skvarpro.core.designs import Design
 from skvarpro.core.linalg import dot
 from skvarpro.core.tasks import TaskRows, Tasks, make_tasks
 from skvarpro.linear_model.folds import Fold, Folds, Splits
@@ -22,20 +22,18 @@ class TaskFolds(Folds):
     def __init__(
         self, design: Design, y: Array, task_rows: TaskRows | None, splits: Splits
     ) -> None:
-        weights = np.ones(y.shape[-1]) if design.weights is None else design.weights
-        super().__init__(weights, splits)
-        self.design, self.y, self.task_rows = design, y, task_rows
+        super().__init__(design, splits)
+        self.y, self.task_rows = y, task_rows
         for index, fold in enumerate(self.folds):
-            if np.isnan(y[..., fold.test[weights[fold.test] > 0]]).all():
+            if np.isnan(y[..., fold.test[self.weights[fold.test] > 0]]).all():
                 raise ValueError(f"cv must hold out a known target, got none in split {index}.")
         self.whole = make_tasks(design, y, task_rows)
 
     def _training_data(self, fold: Fold) -> Tasks:
-        design = self.design.reweighted(self.weights * self._counts(fold.train))
-        return make_tasks(design, self.y, self.task_rows)
+        return make_tasks(self._training_design(fold), self.y, self.task_rows)
 
     def _errors(self, fold: Fold, columns: Array, coefs: Array, intercepts: Array) -> Array:
-        design = make_design(self.design.X, self.weights * self._counts(fold.test))
+        design = self._test_design(fold)
         y, models = self.y[..., design.rows], zip(coefs, intercepts, strict=True)
         if self.task_rows is None:
             held_out = design.take(columns)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
-from skvarpro._checks import check_count, check_number, check_positive, check_real_array
+from skvarpro._checks import check_positive, check_real_array
 from skvarpro._lazy import lazy
 from skvarpro._typing import Array
 from skvarpro.core.analysis.base import Candidate, factor_laplacian
@@ -248,7 +248,7 @@ def solve(
     >>> solve(problem, fista(problem), tol=1e-12)[0].round(3)
     array([2., 0.])
     """
-    settings = Settings(check_number(tol, "tol"), check_count(max_iter, "max_iter"))
+    settings = Settings.checked(tol, max_iter)
     candidate, outcome = converge(zip(map(problem.certify, iterates), count(1)), settings)
     warn_unless_converged([outcome], settings)
     return candidate.x, outcome

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from math import inf
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
+
+from skvarpro._checks import check_count, check_number, check_option
+from skvarpro.core.systems import LINEAR_SOLVERS
 
 SOLVERS = ("auto", "lbfgs")
 
@@ -14,6 +17,18 @@ class Settings(NamedTuple):
     max_iter: int = 1000
     solver: str = "auto"
     linear_solver: str = "auto"
+
+    @classmethod
+    def checked(
+        cls, tol: Any, max_iter: Any, solver: Any = "auto", linear_solver: Any = "auto"
+    ) -> Self:
+        """Validate a user's values."""
+        return cls(
+            check_number(tol, "tol"),
+            check_count(max_iter, "max_iter"),
+            check_option(solver, "solver", SOLVERS),
+            check_option(linear_solver, "linear_solver", LINEAR_SOLVERS),
+        )
 
 
 class Outcome(NamedTuple):

@@ -51,8 +51,7 @@ def lam_max(problem: Problem) -> float:
     if problem.penalty.free_terms.size:
         point = fit_free_terms(problem)
         correlation = point.working_set.data.fit_whole(point.coef[None])[1][0]
-    largest = float(problem.penalty.scores(correlation).max())
-    return largest / problem.penalty.threshold if problem.penalty.threshold else np.inf
+    return problem.penalty.lam_max(correlation)
 
 
 class PenalizedLeastSquares(DesignRegression):

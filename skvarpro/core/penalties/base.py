@@ -130,6 +130,10 @@ class Penalty(ABC):
         norms = self.dual_norms(correlation)
         return norms if self._inverse_weights is None else norms * self._inverse_weights
 
+    def lam_max(self, correlation: Array) -> float:
+        """Return the least `lam` at which these correlations leave every penalised term at zero."""
+        return float(self.scores(correlation).max()) / self.threshold if self.threshold else np.inf
+
     def gradient(self, coef: Array) -> Array:
         """Return the gradient of `Ω`, which is meaningful on the non-zero slots."""
         norms = self.norms(coef)

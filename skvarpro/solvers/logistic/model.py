@@ -58,9 +58,17 @@ class _GramModel(Model):
 class _LeastSquaresModel(Model):
     """A weighted least-squares problem, for the solvers of those."""
 
-    settings: Settings
-    descent: Descent
-    _inner: InnerSolver | None = None
+    def __init__(
+        self,
+        curvature: Curvature,
+        columns: Columns,
+        penalty: Penalty,
+        settings: Settings,
+        descent: Descent,
+    ) -> None:
+        super().__init__(curvature, columns, penalty)
+        self.settings, self.descent = settings, descent
+        self._inner: InnerSolver | None = None
 
     def minimize(
         self, scores: Array, residual: Array, coef: Array, lam: float, gap: float
@@ -112,6 +120,4 @@ def make_model(
             # Products with the unweighted columns leave room in the cache, as steps read them too.
             light = CurvedColumns(slots, curvature) if columns.pass_cost > CHEAP / 10 else columns
             return _GramModel(curvature, light, penalty, columns.gram())
-    model = _LeastSquaresModel(curvature, columns, penalty)
-    model.settings, model.descent = settings, descent
-    return model
+    return _LeastSquaresModel(curvature, columns, penalty, settings, descent)

@@ -1,7 +1,6 @@
 """The problem of a classifier, for any `alpha`."""
 
 from collections.abc import Iterator
-from math import inf
 from typing import Any
 
 import numpy as np
@@ -69,5 +68,4 @@ class LogisticRegression(PointwiseRegression):
             method = ProximalNewton(self.log_loss, self.problem.null(), settings)
             converge(((point, 1) for point in method.iterates(1.0)), settings)
             correlation = method.correlate(method.dual)
-        largest = float(penalty.scores(correlation).max())
-        return largest / penalty.threshold / self.unit if penalty.threshold else inf
+        return penalty.lam_max(correlation) / self.unit
