@@ -22,10 +22,17 @@ from tests.test_chunks import assert_same_model
 
 
 @pytest.fixture(scope="module")
-def client():
+def cluster_client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
         yield client
+
+
+@pytest.fixture
+def client(cluster_client):
+    """Wait for a killed worker's successor: with one worker, joblib runs everything locally."""
+    cluster_client.wait_for_workers(2)
+    return cluster_client
 
 
 def tasks_run(client):
@@ -44,7 +51,6 @@ def test_a_fit_survives_a_killed_worker(client, model, shape, sizes, tmp_path):
         return chunk
 
     X, y = regression(*shape)
-    client.wait_for_workers(2)
     workers = client.run(os.getpid).values()
     ours = model.fit(da.from_array(X, sizes).map_blocks(read, meta=X[:0, :0]), y)
     assert int((tmp_path / "killed").read_text()) in workers
